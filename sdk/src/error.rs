@@ -1,0 +1,267 @@
+//! The one error type.
+
+use std::{fmt, io, time::Duration};
+
+use http::StatusCode;
+
+/// The result of every handler and host call.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A failure, with what the client is told and what the host does about it.
+///
+/// [`Error::new`] makes one that the client reads. Anything that `?` converts is internal: its
+/// detail goes to the host's log and the client gets a plain 500.
+///
+/// ```
+/// use cliproxy_sdk::{Error, ErrorCode, StatusCode};
+/// use std::time::Duration;
+///
+/// let error = Error::new(StatusCode::TOO_MANY_REQUESTS, "the daily quota is used up")
+///     .with_retry_after(Duration::from_secs(600))
+///     .with_code(ErrorCode::CredentialQuota);
+/// assert_eq!(error.status(), Some(StatusCode::TOO_MANY_REQUESTS));
+/// ```
+// Like anyhow's, it cannot implement `std::error::Error` and also convert from every such error.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Inner>);
+
+#[derive(Clone, Debug)]
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    status: Option<StatusCode>,
+    code: Option<ErrorCode>,
+    retry_after: Option<Duration>,
+}
+
+/// Where an [`Error`] came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Made by [`Error::new`] or from an upstream's reply. The client reads its message.
+    Public,
+    /// A fault in the plugin. Only the log gets its message.
+    Internal,
+    /// A host call failed, for instance on a refused connection. Only the log gets its message.
+    Host,
+    /// This host is too old for the call.
+    Unsupported,
+    /// The client left, the call was canceled, or the plugin is shutting down.
+    Canceled,
+    /// A timeout ran out.
+    TimedOut,
+}
+
+/// Tells the host how to treat the credential after a failure. Hosts before v8.0.62 go by the
+/// status alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// With a 429: rest the credential for all models.
+    CredentialQuota,
+    /// With a 429: rest this model until the retry time, without growing the backoff.
+    TransientRateLimit,
+    /// The request is at fault: rest nothing and try no other credential.
+    RequestScoped,
+    /// Rest the credential even where cooling is switched off.
+    ForceCooldown,
+    /// The upstream's stream ended early: rest nothing and do not replay.
+    StreamTruncated,
+    /// The client left: rest nothing.
+    ConnectionLifecycle,
+    /// The upstream could not be reached: rest nothing, and the host may retry.
+    TransientTransport,
+    /// Rest this model for 12 hours or until the retry time.
+    ModelNotFound,
+    /// An optional call is not offered: no penalty.
+    NotImplemented,
+}
+
+impl Error {
+    /// An error that the client gets with this status and message.
+    pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
+        Self::of(ErrorKind::Public, message).with_status(status)
+    }
+
+    /// An error whose message only the host's log gets.
+    pub fn internal(message: impl fmt::Display) -> Self {
+        Self::of(ErrorKind::Internal, message.to_string())
+    }
+
+    pub(crate) fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let code = (kind == ErrorKind::Canceled).then_some(ErrorCode::ConnectionLifecycle);
+        Self(Box::new(Inner {
+            kind,
+            message: message.into(),
+            status: None,
+            code,
+            retry_after: None,
+        }))
+    }
+
+    pub(crate) fn not_implemented(what: &str) -> Self {
+        Self::new(StatusCode::NOT_IMPLEMENTED, format!("{what} is not implemented by this plugin"))
+            .with_code(ErrorCode::NotImplemented)
+    }
+
+    /// Sets the status. An internal error's message stays out of the reply.
+    #[must_use]
+    pub fn with_status(mut self, status: StatusCode) -> Self {
+        self.0.status = Some(status);
+        self
+    }
+
+    /// Sets the routing code.
+    #[must_use]
+    pub fn with_code(mut self, code: ErrorCode) -> Self {
+        self.0.code = Some(code);
+        self
+    }
+
+    /// Says when to try again.
+    #[must_use]
+    pub fn with_retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after = Some(wait);
+        self
+    }
+
+    /// Where the error came from.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The HTTP status, if anyone gave one. Hosts before v8 give none for a failed callback.
+    pub fn status(&self) -> Option<StatusCode> {
+        self.0.status
+    }
+
+    /// The routing code.
+    pub fn code(&self) -> Option<ErrorCode> {
+        self.0.code
+    }
+
+    /// When to try again.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    /// Whole seconds, rounded up so that nobody retries early.
+    pub(crate) fn retry_after_seconds(&self) -> Option<u32> {
+        self.0.retry_after.map(|wait| wait.as_secs_f64().ceil() as u32)
+    }
+
+    /// The status to answer with. Never a success: that would make a failure look like a reply.
+    pub(crate) fn client_status(&self) -> StatusCode {
+        let given = self.0.status.filter(|status| status.as_u16() >= 400);
+        given.unwrap_or(match self.0.kind {
+            ErrorKind::Public | ErrorKind::Host => StatusCode::BAD_GATEWAY,
+            ErrorKind::Internal | ErrorKind::Unsupported => StatusCode::INTERNAL_SERVER_ERROR,
+            ErrorKind::Canceled => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::TimedOut => StatusCode::GATEWAY_TIMEOUT,
+        })
+    }
+
+    /// The text that may leave the proxy.
+    pub(crate) fn client_message(&self) -> &str {
+        match self.0.kind {
+            ErrorKind::Public => &self.0.message,
+            ErrorKind::Internal | ErrorKind::Unsupported => {
+                "a plugin failed; the proxy's log has the cause"
+            }
+            ErrorKind::Host => "a plugin's upstream call failed; the proxy's log has the cause",
+            ErrorKind::Canceled => "the request was canceled",
+            ErrorKind::TimedOut => "a plugin's upstream call timed out",
+        }
+    }
+
+    /// Logs what the client is not told.
+    pub(crate) fn report(&self, during: &str) {
+        match self.0.kind {
+            ErrorKind::Public | ErrorKind::Canceled => {}
+            _ => log::error!("{during}: {self}"),
+        }
+    }
+
+    /// Runs `work`, turning a panic into an internal error.
+    pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+            let text = panic.downcast_ref::<String>().map(String::as_str);
+            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
+            let error =
+                Self::internal(format_args!("panicked: {}", text.unwrap_or("(no message)")));
+            if text.is_none() {
+                // An unknown payload's destructor could panic in turn.
+                std::mem::forget(panic);
+            }
+            Err(error)
+        })
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl<E: std::error::Error + 'static> From<E> for Error {
+    fn from(error: E) -> Self {
+        let mut messages = Vec::new();
+        let mut next: Option<&(dyn std::error::Error + 'static)> = Some(&error);
+        while let Some(cause) = next {
+            let wrapped = cause.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+            let carried =
+                wrapped.and_then(|inner| inner.downcast_ref()).or_else(|| cause.downcast_ref());
+            if let Some(Carried(original)) = carried {
+                return original.clone();
+            }
+            messages.push(cause.downcast_ref().map_or_else(|| cause.to_string(), without_values));
+            next = cause.source();
+        }
+        Self::internal(messages.join(": "))
+    }
+}
+
+/// Describes a JSON error without the offending value, which may be a key.
+pub(crate) fn without_values(error: &serde_json::Error) -> String {
+    let text = error.to_string();
+    if !error.is_data() || text.starts_with("missing field") || text.starts_with("duplicate field")
+    {
+        return text;
+    }
+    match text.rsplit_once(", expected ") {
+        Some((_, expected)) => format!("expected {expected}"),
+        None => format!("unusable value at line {} column {}", error.line(), error.column()),
+    }
+}
+
+/// Takes an [`Error`] through `Read` and other foreign error types with its status intact.
+#[derive(Debug)]
+struct Carried(Error);
+
+impl fmt::Display for Carried {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for Carried {}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        io::Error::other(Carried(error))
+    }
+}
+
+impl From<Error> for Box<dyn std::error::Error + Send + Sync> {
+    fn from(error: Error) -> Self {
+        Box::new(Carried(error))
+    }
+}
+
+impl From<Error> for Box<dyn std::error::Error> {
+    fn from(error: Error) -> Self {
+        Box::new(Carried(error))
+    }
+}

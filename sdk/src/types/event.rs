@@ -1,0 +1,101 @@
+//! Events of a stream, apart from how they are framed.
+
+use std::{fmt, num::NonZeroUsize};
+
+use bytes::Buf;
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+use sse_core::{SseDecoder, SseEvent};
+
+use crate::error::{Error, Result};
+
+/// One event of a stream: its data, which is usually JSON, and its name if it has one.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Event {
+    name: Option<String>,
+    data: String,
+}
+
+impl Event {
+    /// An event with this data.
+    pub fn new(data: impl Into<String>) -> Self {
+        Self { name: None, data: data.into() }
+    }
+
+    /// An event with this value as its data.
+    pub fn from_json(value: &impl Serialize) -> Result<Self> {
+        Ok(Self::new(serde_json::to_string(value)?))
+    }
+
+    /// Names the event. Formats that need a name take the data's `type` by default.
+    #[must_use]
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The `event:` line's value.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The `data:` lines' values, joined by newlines.
+    pub fn data(&self) -> &str {
+        &self.data
+    }
+
+    /// Parses the data.
+    pub fn json<'s, T: Deserialize<'s>>(&'s self) -> Result<T> {
+        crate::wire::parse("event", self.data.as_bytes())
+    }
+
+    /// Whether this is the `[DONE]` that ends a chat-completions stream, which is not JSON.
+    pub fn is_done(&self) -> bool {
+        self.data.trim() == "[DONE]"
+    }
+}
+
+impl From<serde_json::Value> for Event {
+    fn from(value: serde_json::Value) -> Self {
+        Self::new(value.to_string())
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event").field("name", &self.name).field("bytes", &self.data.len()).finish()
+    }
+}
+
+/// Room for an event that carries several inline images.
+const MAX_EVENT_MIB: usize = 64;
+
+/// Reads server-sent events from bytes that may be split anywhere.
+pub(crate) struct EventParser(SseDecoder);
+
+impl Default for EventParser {
+    fn default() -> Self {
+        Self(SseDecoder::with_limit(const { NonZeroUsize::new(MAX_EVENT_MIB << 20).unwrap() }))
+    }
+}
+
+impl EventParser {
+    /// Consumes `input` up to the end of the next event. `None` asks for more input.
+    pub fn next(&mut self, input: &mut impl Buf) -> Result<Option<Event>> {
+        loop {
+            match self.0.next(input) {
+                None => return Ok(None),
+                Some(Ok(SseEvent::Message(event))) => {
+                    let name = (event.event != "message").then(|| event.event.into_owned());
+                    return Ok(Some(Event { name, data: event.data }));
+                }
+                Some(Ok(SseEvent::Retry(_))) => {}
+                Some(Err(_)) => {
+                    let message =
+                        format!("an event of the upstream's stream is over {MAX_EVENT_MIB} MiB");
+                    return Err(Error::new(StatusCode::BAD_GATEWAY, message));
+                }
+            }
+        }
+    }
+}

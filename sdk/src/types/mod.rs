@@ -1,0 +1,23 @@
+//! The values that requests and replies are made of.
+
+mod body;
+pub(crate) mod document;
+mod edit;
+mod event;
+mod fields;
+mod format;
+mod headers;
+mod response;
+mod secret;
+
+pub use body::Body;
+pub use edit::Edit;
+pub use event::Event;
+pub(crate) use event::EventParser;
+pub use fields::Fields;
+pub use format::Format;
+pub use headers::{Headers, Query};
+pub use response::Response;
+pub(crate) use response::upstream_error;
+pub(crate) use secret::Hidden;
+pub use secret::Secret;

@@ -1,0 +1,93 @@
+//! Text that must not be printed.
+
+use std::fmt;
+
+use secrecy::{ExposeSecret, SecretString};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use subtle::ConstantTimeEq;
+
+use crate::wire::{Text, View};
+
+const REDACTED: &str = "[redacted]";
+
+/// A key or token. `Debug` hides it, it has no `Display`, and its memory is wiped on drop.
+///
+/// It serializes as its value, so that credentials can be stored.
+#[derive(Clone, Default)]
+pub struct Secret(SecretString);
+
+impl Secret {
+    /// The value itself.
+    pub fn expose(&self) -> &str {
+        self.0.expose_secret()
+    }
+
+    /// Compares in constant time. An empty secret matches nothing, so an unset key opens no door.
+    pub fn matches(&self, offered: &str) -> bool {
+        !self.is_empty() && bool::from(self.expose().as_bytes().ct_eq(offered.as_bytes()))
+    }
+
+    /// Whether the value is empty.
+    pub fn is_empty(&self) -> bool {
+        self.expose().is_empty()
+    }
+}
+
+impl From<String> for Secret {
+    fn from(value: String) -> Self {
+        Self(value.into())
+    }
+}
+
+impl From<&str> for Secret {
+    fn from(value: &str) -> Self {
+        Self(value.into())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(REDACTED)
+    }
+}
+
+impl Serialize for Secret {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.expose())
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(Self::from)
+    }
+}
+
+/// A string of a request that is, or may quote, a key.
+#[derive(Default, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Hidden<'a>(#[serde(borrow)] pub Text<'a>);
+
+impl fmt::Debug for Hidden<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(REDACTED)
+    }
+}
+
+impl View<'_, Option<Secret>> for Hidden<'_> {
+    fn view(&self) -> Option<Secret> {
+        (!self.0.is_empty()).then(|| Secret::from(&*self.0))
+    }
+}
+
+impl<'r> View<'r, Option<&'r str>> for Hidden<'_> {
+    fn view(&'r self) -> Option<&'r str> {
+        self.0.view()
+    }
+}
+
+impl<'r> View<'r, &'r str> for Hidden<'_> {
+    fn view(&'r self) -> &'r str {
+        &self.0
+    }
+}

@@ -1,0 +1,27 @@
+//! Go's JSON, as the host writes and reads it: nulls for empty values, base64 for bytes.
+
+pub(crate) mod base64;
+pub(crate) mod envelope;
+mod lazy;
+mod message;
+mod text;
+pub(crate) mod time;
+
+pub(crate) use self::base64::{Base64, to_json};
+pub(crate) use lazy::Lazy;
+pub(crate) use message::{List, View, message};
+pub(crate) use text::Text;
+
+use crate::error::{Error, Result, without_values};
+
+/// Parses JSON. The error names `what` and never quotes the input.
+pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| {
+        Error::internal(format_args!("malformed {what}: {}", without_values(&error)))
+    })
+}
+
+/// For `skip_serializing_if`: the host pays for every byte that it has to decode.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

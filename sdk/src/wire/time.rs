@@ -1,0 +1,38 @@
+//! Go's times and durations.
+
+use std::time::{Duration, SystemTime};
+
+use serde::Deserialize;
+
+use super::{Text, View};
+use crate::error::Result;
+
+/// RFC 3339 text, parsed when read.
+#[derive(Debug, Default, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Time<'a>(#[serde(borrow)] Text<'a>);
+
+impl View<'_, Option<SystemTime>> for Time<'_> {
+    fn view(&self) -> Option<SystemTime> {
+        parse(&self.0)
+    }
+}
+
+/// Go writes an unset time as the year 1.
+pub(crate) fn parse(text: &str) -> Option<SystemTime> {
+    let time: jiff::Timestamp = text.parse().ok()?;
+    time.try_into().ok().filter(|time| *time > SystemTime::UNIX_EPOCH)
+}
+
+pub(crate) fn format(time: SystemTime) -> Result<String> {
+    Ok(jiff::Timestamp::try_from(time)?.to_string())
+}
+
+#[derive(Debug, Default, Deserialize)]
+pub(crate) struct Nanos(i64);
+
+impl View<'_, Duration> for Nanos {
+    fn view(&self) -> Duration {
+        Duration::from_nanos(self.0.try_into().unwrap_or(0))
+    }
+}
