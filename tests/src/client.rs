@@ -1,0 +1,283 @@
+//! Calls to the proxy, whole and streamed.
+
+use std::{
+    io::{BufRead, BufReader, Read},
+    time::Duration,
+};
+
+use serde_json::{Value, json};
+use ureq::{
+    Agent, BodyReader,
+    http::{HeaderMap, Request},
+};
+
+use crate::{CLIENT_KEY, Host, MANAGEMENT_KEY, PATIENCE, wait_until};
+
+/// A chat-completions request with one user message.
+pub fn chat_request(model: &str, text: &str, stream: bool) -> Value {
+    json!({"model": model, "stream": stream, "messages": [{"role": "user", "content": text}]})
+}
+
+impl Host {
+    /// A call that carries the client key.
+    pub fn call(&self, method: &str, path: &str) -> Call {
+        Call::new(method, &format!("{}{path}", self.url())).key(CLIENT_KEY)
+    }
+
+    /// A GET that carries the client key.
+    pub fn get(&self, path: &str) -> Call {
+        self.call("GET", path)
+    }
+
+    /// A POST of JSON that carries the client key.
+    pub fn post(&self, path: &str, body: &Value) -> Call {
+        self.call("POST", path).json(body)
+    }
+
+    /// A call to `/v0/management<path>` that carries the management key.
+    pub fn manage(&self, method: &str, path: &str) -> Call {
+        self.call(method, &format!("/v0/management{path}")).key(MANAGEMENT_KEY)
+    }
+
+    /// A chat request for a whole reply.
+    pub fn chat(&self, model: &str, text: &str) -> Call {
+        self.post("/v1/chat/completions", &chat_request(model, text, false))
+    }
+
+    /// A chat request for a streamed reply.
+    pub fn chat_stream(&self, model: &str, text: &str) -> Call {
+        self.post("/v1/chat/completions", &chat_request(model, text, true))
+    }
+
+    /// The ids in `/v1/models`.
+    pub fn models(&self) -> Vec<String> {
+        let list = self.get("/v1/models").send().ok().json();
+        let models = list["data"].as_array().into_iter().flatten();
+        models.map(|model| model["id"].as_str().unwrap().into()).collect()
+    }
+
+    /// Waits until a model is listed. The host adds a credential's models in the background.
+    #[track_caller]
+    pub fn wait_for_model(&self, id: &str) {
+        wait_until(&format!("the model {id}"), || self.models().iter().any(|model| model == id));
+    }
+
+    /// A plugin's entry in the management API: `registered`, `metadata`, `config_fields`, `menus`.
+    #[track_caller]
+    pub fn plugin(&self, id: &str) -> Value {
+        let list = self.manage("GET", "/plugins").send().ok().json();
+        let entry = list["plugins"].as_array().unwrap().iter().find(|entry| entry["id"] == id);
+        entry.unwrap_or_else(|| panic!("no plugin {id} in {list}")).clone()
+    }
+}
+
+/// A request that is yet to be sent. Redirects are not followed.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Call {
+    method: String,
+    url: String,
+    headers: Vec<(String, String)>,
+    body: Vec<u8>,
+    timeout: Duration,
+}
+
+impl Call {
+    /// A call to any server of the test's own.
+    pub fn new(method: &str, url: &str) -> Self {
+        assert!(url.starts_with("http://127.0.0.1:"), "{url} is not on loopback");
+        let (method, url) = (method.into(), url.into());
+        Self { method, url, headers: Vec::new(), body: Vec::new(), timeout: PATIENCE }
+    }
+
+    /// Sets a header.
+    pub fn header(self, name: &str, value: &str) -> Self {
+        let mut call = self.without(name);
+        call.headers.push((name.into(), value.into()));
+        call
+    }
+
+    /// Sets the bearer token.
+    pub fn key(self, key: &str) -> Self {
+        self.header("authorization", &format!("Bearer {key}"))
+    }
+
+    /// Sends no key.
+    pub fn anonymous(self) -> Self {
+        self.without("authorization")
+    }
+
+    /// Sets the body to exactly these bytes.
+    pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
+        Self { body: body.into(), ..self }
+    }
+
+    /// Sets a JSON body.
+    pub fn json(self, body: &Value) -> Self {
+        self.header("content-type", "application/json").body(body.to_string())
+    }
+
+    /// Hangs up after this long, rather than after [`PATIENCE`].
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Reads the reply to its end, streamed or not. Panics on a cut or a hang.
+    #[track_caller]
+    pub fn send(self) -> Reply {
+        self.try_send().expect("a complete reply")
+    }
+
+    /// Like [`send`](Self::send), for a test that expects a cut or a timeout.
+    pub fn try_send(self) -> Result<Reply, ureq::Error> {
+        let Streaming { status, headers, mut reader } = self.try_open()?;
+        let mut body = String::new();
+        reader.read_to_string(&mut body)?;
+        Ok(Reply { status, headers, body })
+    }
+
+    /// Returns as soon as the headers arrive.
+    #[track_caller]
+    pub fn open(self) -> Streaming {
+        self.try_open().expect("the reply's headers")
+    }
+
+    fn try_open(self) -> Result<Streaming, ureq::Error> {
+        let agent: Agent = Agent::config_builder()
+            .proxy(None)
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .timeout_global(Some(self.timeout))
+            .build()
+            .into();
+        let mut request = Request::builder().method(&*self.method).uri(&self.url);
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        let response = match self.body.is_empty() {
+            true => agent.run(request.body(())?),
+            false => agent.run(request.body(self.body)?),
+        };
+        let (head, body) = response?.into_parts();
+        let reader = BufReader::new(body.into_reader());
+        Ok(Streaming { status: head.status.as_u16(), headers: head.headers, reader })
+    }
+
+    fn without(mut self, name: &str) -> Self {
+        self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
+        self
+    }
+}
+
+/// A reply that was read to its end.
+#[derive(Clone, Debug)]
+pub struct Reply {
+    /// The HTTP status.
+    pub status: u16,
+    /// The headers.
+    pub headers: HeaderMap,
+    /// The body, as it came.
+    pub body: String,
+}
+
+impl Reply {
+    /// Asserts a 200.
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.status, 200, "{}", self.body);
+        self
+    }
+
+    /// A header's first value.
+    pub fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(|value| value.to_str().unwrap())
+    }
+
+    /// The body as JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        parse(&self.body)
+    }
+
+    /// The body as server-sent events.
+    pub fn events(&self) -> Vec<Event> {
+        let mut body = self.body.as_bytes();
+        std::iter::from_fn(|| next_event(&mut body)).collect()
+    }
+
+    /// The text of a chat-completions reply, streamed or whole.
+    #[track_caller]
+    pub fn chat_text(&self) -> String {
+        let events = self.events();
+        if events.is_empty() {
+            return self.json()["choices"][0]["message"]["content"].as_str().unwrap_or("").into();
+        }
+        events.iter().map(Event::chat_text).collect()
+    }
+}
+
+/// A reply that is still arriving, as an iterator of events. Drop it to hang up.
+pub struct Streaming {
+    /// The HTTP status.
+    pub status: u16,
+    /// The headers.
+    pub headers: HeaderMap,
+    reader: BufReader<BodyReader<'static>>,
+}
+
+impl Iterator for Streaming {
+    type Item = Event;
+
+    fn next(&mut self) -> Option<Event> {
+        next_event(&mut self.reader)
+    }
+}
+
+/// One server-sent event.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// The `event:` field.
+    pub name: Option<String>,
+    /// The `data:` fields, joined by newlines.
+    pub data: String,
+}
+
+impl Event {
+    /// The data as JSON.
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        parse(&self.data)
+    }
+
+    /// The text of a chat-completions chunk; empty if it has none.
+    pub fn chat_text(&self) -> String {
+        if self.data == "[DONE]" {
+            return String::new();
+        }
+        self.json()["choices"][0]["delta"]["content"].as_str().unwrap_or("").into()
+    }
+}
+
+// Not the SDK's parser, which is among the things tested.
+fn next_event(reader: &mut impl BufRead) -> Option<Event> {
+    let (mut name, mut data) = (None, Vec::new());
+    for line in reader.lines() {
+        let line = line.expect("the stream neither breaks nor hangs");
+        let value = |value: &str| value.strip_prefix(' ').unwrap_or(value).to_owned();
+        match line.split_once(':') {
+            Some(("event", text)) => name = Some(value(text)),
+            Some(("data", text)) => data.push(value(text)),
+            None if line.is_empty() && !data.is_empty() => break,
+            _ => {}
+        }
+    }
+    (!data.is_empty()).then(|| Event { name, data: data.join("\n") })
+}
+
+#[track_caller]
+pub(crate) fn parse(text: &str) -> Value {
+    match serde_json::from_str(text) {
+        Ok(value) => value,
+        Err(error) => panic!("not JSON ({error}): {text}"),
+    }
+}
