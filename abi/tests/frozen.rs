@@ -30,22 +30,29 @@ mod frozen {
         host_ctx: HostContext,
         call: Option<
             unsafe extern "C" fn(
-                HostContext,
-                *const c_char,
-                *const u8,
-                usize,
-                *mut Buffer,
+                ctx: HostContext,
+                method: *const c_char,
+                request: *const u8,
+                len: usize,
+                reply: *mut Buffer,
             ) -> c_int,
         >,
-        free_buffer: Option<unsafe extern "C" fn(*mut u8, usize)>,
+        free_buffer: Option<unsafe extern "C" fn(ptr: *mut u8, len: usize)>,
     }
 
     #[repr(C)]
     #[derive(StableAbi)]
     pub struct PluginApi {
         abi_version: u32,
-        call: Option<unsafe extern "C" fn(*const c_char, *const u8, usize, *mut Buffer) -> c_int>,
-        free_buffer: Option<unsafe extern "C" fn(*mut u8, usize)>,
+        call: Option<
+            unsafe extern "C" fn(
+                method: *const c_char,
+                request: *const u8,
+                len: usize,
+                reply: *mut Buffer,
+            ) -> c_int,
+        >,
+        free_buffer: Option<unsafe extern "C" fn(ptr: *mut u8, len: usize)>,
         shutdown: Option<unsafe extern "C" fn()>,
     }
 
@@ -57,10 +64,16 @@ mod frozen {
         #[derive(StableAbi)]
         pub struct PluginApi {
             abi_version: u32,
-            call:
-                Option<unsafe extern "C" fn(*const c_char, *const u8, usize, *mut Buffer) -> c_int>,
+            call: Option<
+                unsafe extern "C" fn(
+                    method: *const c_char,
+                    request: *const u8,
+                    len: usize,
+                    reply: *mut Buffer,
+                ) -> c_int,
+            >,
             shutdown: Option<unsafe extern "C" fn()>,
-            free_buffer: Option<unsafe extern "C" fn(*mut u8, usize)>,
+            free_buffer: Option<unsafe extern "C" fn(ptr: *mut u8, len: usize)>,
         }
     }
 }
