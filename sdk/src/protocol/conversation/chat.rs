@@ -1,0 +1,72 @@
+//! Chat Completions requests.
+
+use serde::Deserialize;
+
+use super::content::{self, Content, Declaration};
+use super::{Conversation, Part, Role, ToolCall, ToolResult};
+use crate::error::Result;
+use crate::wire::Text;
+
+#[derive(Deserialize)]
+pub(super) struct Request<'a> {
+    #[serde(borrow)]
+    messages: Vec<Turn<'a>>,
+    tools: Option<Vec<Declaration<'a>>>,
+    max_completion_tokens: Option<f64>,
+    max_tokens: Option<f64>,
+    temperature: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Turn<'a> {
+    #[serde(borrow)]
+    role: Text<'a>,
+    content: Content<'a>,
+    reasoning_content: Text<'a>,
+    tool_calls: Option<Vec<Call<'a>>>,
+    tool_call_id: Text<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Call<'a> {
+    #[serde(borrow)]
+    id: Text<'a>,
+    #[serde(alias = "custom")]
+    function: Function<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Function<'a> {
+    #[serde(borrow)]
+    name: Text<'a>,
+    #[serde(alias = "input")]
+    arguments: Text<'a>,
+}
+
+pub(super) fn read(request: Request<'_>) -> Result<Conversation<'_>> {
+    let mut conversation = Conversation {
+        messages: Vec::with_capacity(request.messages.len()),
+        tools: content::tools(request.tools.unwrap_or_default()),
+        max_output_tokens: request.max_completion_tokens.or(request.max_tokens),
+        temperature: request.temperature,
+    };
+    for turn in request.messages {
+        let role = Role::named(&turn.role)?;
+        let mut parts = turn.content.plain()?;
+        if role == Role::Tool {
+            let result = ToolResult { call_id: turn.tool_call_id, parts, is_error: false };
+            parts = vec![Part::ToolResult(result)];
+        }
+        if !turn.reasoning_content.is_empty() {
+            parts.insert(0, Part::Reasoning(turn.reasoning_content.0));
+        }
+        parts.extend(turn.tool_calls.into_iter().flatten().map(|Call { id, function }| {
+            Part::ToolCall(ToolCall { id, name: function.name, arguments: function.arguments.0 })
+        }));
+        conversation.add(role, parts);
+    }
+    Ok(conversation)
+}

@@ -1,0 +1,14 @@
+//! What the SDK knows of the clients' protocols. Nothing here calls the host.
+
+mod client;
+mod conversation;
+mod failure;
+mod framing;
+mod writer;
+
+pub(crate) use client::client_format;
+pub use conversation::{Attachment, Conversation, Message, Part, Role, Tool, ToolCall, ToolResult};
+pub(crate) use failure::{error_body, error_chunk};
+pub(crate) use framing::{Emit, Framer, frame_whole};
+pub(crate) use writer::token_count;
+pub use writer::{FinishReason, Usage, Writer};
