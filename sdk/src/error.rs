@@ -105,6 +105,11 @@ impl Error {
             .with_code(ErrorCode::NotImplemented)
     }
 
+    pub(crate) fn map_message(mut self, change: impl FnOnce(&str) -> String) -> Self {
+        self.0.message = change(&self.0.message);
+        self
+    }
+
     /// Sets the status. An internal error's message stays out of the reply.
     #[must_use]
     pub fn with_status(mut self, status: StatusCode) -> Self {

@@ -1,4 +1,35 @@
-//! Write CLIProxyAPI plugins in Rust.
+//! Write [CLIProxyAPI](https://github.com/router-for-me/CLIProxyAPI) plugins in Rust.
+//!
+//! A plugin is a `cdylib` crate with one struct, an attribute for each capability, and the trait of
+//! the same name:
+//!
+//! ```
+//! use cliproxy_sdk::prelude::*;
+//!
+//! #[scheduler]
+//! struct HighestPriority;
+//!
+//! impl Scheduler for HighestPriority {
+//!     fn pick(&self, _: &Context, request: &PickRequest) -> Result<Pick> {
+//!         Ok(request.candidates().max_by_key(|c| c.priority()).map_or(Pick::Pass, Pick::from))
+//!     }
+//! }
+//! ```
+//!
+//! Handlers are synchronous and run on many threads at once. They reach the host through
+//! [`Context`], and its log through the [`log`] crate's macros.
+//!
+//! # Fields
+//!
+//! The struct is built once, at registration, and kept across reloads.
+//!
+//! | Field | First value |
+//! |---|---|
+//! | `#[config] settings: Live<S>` | the [settings](trait@Config), swapped at each reload |
+//! | [`Saved<T>`] | what the last run left |
+//! | [`PerRequest<T>`] | empty |
+//! | `#[init(expression)] field: T` | the expression, which can use `?`, `cx` and the fields above it |
+//! | any other | its `Default` |
 
 #![warn(missing_docs)]
 
@@ -6,21 +37,133 @@
 #[cfg(test)]
 extern crate self as cliproxy_sdk;
 
+mod capability;
 mod config;
 mod error;
+mod ffi;
+mod host;
 mod protocol;
+mod runtime;
+mod state;
+mod stream;
 mod types;
 mod wire;
 
 pub use bytes::Bytes;
-pub use cliproxy_sdk_macros::Config;
+pub use cliproxy_sdk_macros::{
+    Config, auth_provider, body_patcher, chunk_interceptor, command_line, executor, extension,
+    frontend_auth, lifecycle, management, model_provider, model_registrar, model_router, plugin,
+    quota_provider, request_completion, request_interceptor, request_normalizer,
+    request_translator, response_interceptor, response_normalizer, response_translator, scheduler,
+    thinking_applier, usage_observer, websocket_observer,
+};
+pub use http::{Method, StatusCode};
+pub use {log, serde_json};
+
+pub use capability::auth_provider::{
+    Account, AuthProvider, CredentialRequest, Login, LoginLabel, LoginPoll, LoginStart,
+    ParseRequest,
+};
+pub use capability::body_patcher::BodyPatcher;
+pub use capability::chunk_interceptor::{Chunk, ChunkChange, ChunkInterceptor};
+pub use capability::command_line::{Command, CommandLine, Flag, Output};
+pub use capability::executor::{Attribution, ExecuteRequest, Executor, ForwardedRequest};
+pub use capability::extension::{Extension, Extensions};
+pub use capability::frontend_auth::{AuthRequest, FrontendAuth, Principal};
+pub use capability::lifecycle::{Lifecycle, Timers};
+pub use capability::management::{Management, ManagementRequest, Routes};
+pub use capability::model_provider::{ModelList, ModelProvider};
+pub use capability::model_registrar::ModelRegistrar;
+pub use capability::model_router::{ModelRouter, Route, RouteRequest};
+pub use capability::quota_provider::{Quota, QuotaBucket, QuotaProvider, QuotaRequest};
+pub use capability::request_completion::{CompletedRequest, Outcome, RequestCompletion};
+pub use capability::request_interceptor::{InterceptRequest, RequestChange, RequestInterceptor};
+pub use capability::request_normalizer::RequestNormalizer;
+pub use capability::request_translator::{RequestPayload, RequestTranslator};
+pub use capability::response_interceptor::{
+    InterceptResponse, ResponseChange, ResponseInterceptor,
+};
+pub use capability::response_normalizer::ResponseNormalizer;
+pub use capability::response_translator::{ResponsePayload, ResponseTranslator};
+pub use capability::scheduler::{
+    CanceledPick, Candidate, Continuity, ContinuityCandidate, ContinuityRequest, Offered, Pick,
+    PickRequest, Scheduler,
+};
+pub use capability::thinking_applier::{Thinking, ThinkingApplier, ThinkingRequest};
+pub use capability::usage_observer::{TokenCounts, UsageObserver, UsageRecord};
+pub use capability::websocket_observer::{WebSocketEvent, WebSocketObserver};
 #[doc(hidden)]
 pub use config::derive as __config;
 pub use config::{Config, Live};
 pub use error::{Error, ErrorCode, ErrorKind, Result};
-pub use http::{Method, StatusCode};
+pub use host::{
+    Affinity, AffinityStatus, Canceller, Context, CredentialFile, CredentialInfo, CredentialModels,
+    Credentials, Http, HttpRequest, HttpStream, ModelRequest, ModelStream, Models, RecentRequests,
+    WireProfile,
+};
 pub use protocol::{
     Attachment, Conversation, FinishReason, Message, Part, Role, Tool, ToolCall, ToolResult, Usage,
     Writer,
 };
-pub use types::{Body, Edit, Event, Fields, Format, Headers, Query, Response, Secret};
+pub use runtime::Plugin;
+pub use state::{PerRequest, Saved, State};
+pub use stream::Stream;
+pub use types::{
+    Body, Credential, Edit, Event, Fields, Format, Headers, HostSettings, Model, Query, Response,
+    Secret, ThinkingSupport,
+};
+
+/// Each capability's attribute and trait, with the types in the trait's main signatures.
+pub mod prelude {
+    pub use serde_json::{Value, json};
+
+    pub use crate::{
+        Account, AuthProvider, CredentialRequest, Login, LoginPoll, LoginStart, auth_provider,
+    };
+    pub use crate::{AuthRequest, FrontendAuth, Principal, frontend_auth};
+    pub use crate::{
+        Body, Config, Context, Edit, Error, Format, Live, Model, PerRequest, Response, Result,
+        Saved, Secret, State, StatusCode, log, plugin,
+    };
+    pub use crate::{BodyPatcher, body_patcher};
+    pub use crate::{Chunk, ChunkChange, ChunkInterceptor, chunk_interceptor};
+    pub use crate::{Command, CommandLine, Flag, Output, command_line};
+    pub use crate::{CompletedRequest, RequestCompletion, request_completion};
+    pub use crate::{
+        Event, ExecuteRequest, Executor, FinishReason, Role, Stream, Usage, Writer, executor,
+    };
+    pub use crate::{Extension, extension};
+    pub use crate::{InterceptRequest, RequestChange, RequestInterceptor, request_interceptor};
+    pub use crate::{InterceptResponse, ResponseChange, ResponseInterceptor, response_interceptor};
+    pub use crate::{Lifecycle, Timers, lifecycle};
+    pub use crate::{Management, Routes, management};
+    pub use crate::{ModelList, ModelProvider, ModelRegistrar, model_provider, model_registrar};
+    pub use crate::{ModelRouter, Route, RouteRequest, model_router};
+    pub use crate::{Pick, PickRequest, Scheduler, scheduler};
+    pub use crate::{Quota, QuotaProvider, QuotaRequest, quota_provider};
+    pub use crate::{
+        RequestNormalizer, RequestPayload, RequestTranslator, request_normalizer,
+        request_translator,
+    };
+    pub use crate::{
+        ResponseNormalizer, ResponsePayload, ResponseTranslator, response_normalizer,
+        response_translator,
+    };
+    pub use crate::{Thinking, ThinkingApplier, ThinkingRequest, thinking_applier};
+    pub use crate::{UsageObserver, UsageRecord, usage_observer};
+    pub use crate::{WebSocketEvent, WebSocketObserver, websocket_observer};
+}
+
+/// What the macros' output calls. It can change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use cliproxy_abi::{HostApi, PluginApi};
+    pub use cliproxy_sdk_macros::expand_plugin;
+
+    pub use crate::capability::*;
+    pub use crate::ffi::init;
+
+    pub fn models(models: impl IntoIterator<Item: Into<crate::Model>>) -> Vec<crate::Model> {
+        models.into_iter().map(Into::into).collect()
+    }
+}

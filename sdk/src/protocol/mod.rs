@@ -9,6 +9,6 @@ mod writer;
 pub(crate) use client::client_format;
 pub use conversation::{Attachment, Conversation, Message, Part, Role, Tool, ToolCall, ToolResult};
 pub(crate) use failure::{error_body, error_chunk};
-pub(crate) use framing::{Emit, Framer, frame_whole};
+pub(crate) use framing::{Framer, frame_whole};
 pub(crate) use writer::token_count;
 pub use writer::{FinishReason, Usage, Writer};

@@ -20,8 +20,9 @@ pub struct Body<'a> {
 }
 
 impl Body<'_> {
-    /// A body that gives `reason` to whoever reads it.
-    pub(crate) fn unavailable(reason: Error) -> Self {
+    /// Stands in for a body that the plugin declared it does not need, whether or not the host sent it.
+    pub(crate) fn withheld() -> Self {
+        let reason = Error::internal("the body was used, but the attribute says `no_body`");
         Self { encoded: Cow::default(), decoded: Err(reason).into() }
     }
 

@@ -1,22 +1,29 @@
 //! The values that requests and replies are made of.
 
 mod body;
+mod credential;
 pub(crate) mod document;
 mod edit;
 mod event;
 mod fields;
 mod format;
 mod headers;
+mod host_settings;
+mod model;
 mod response;
 mod secret;
 
 pub use body::Body;
+pub use credential::Credential;
+pub(crate) use credential::credential_of;
 pub use edit::Edit;
 pub use event::Event;
 pub(crate) use event::EventParser;
 pub use fields::Fields;
 pub use format::Format;
 pub use headers::{Headers, Query};
+pub use host_settings::HostSettings;
+pub use model::{Model, ThinkingSupport};
 pub use response::Response;
 pub(crate) use response::upstream_error;
 pub(crate) use secret::Hidden;

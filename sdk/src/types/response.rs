@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Headers;
 use crate::error::{Error, Result};
+use crate::wire::Base64;
 
 /// A whole HTTP reply: what a host call returns, and what a handler answers with.
 #[derive(Clone)]
@@ -26,6 +27,17 @@ impl Response {
     /// A 200 with this value as JSON.
     pub fn from_json(value: &impl Serialize) -> Result<Self> {
         Ok(Self::new(serde_json::to_vec(value)?).with_header("content-type", "application/json"))
+    }
+
+    /// The error's status and `Retry-After`, with `json` as the body.
+    pub(crate) fn from_error(error: &Error, json: impl Into<Bytes>) -> Self {
+        let response = Self::new(json)
+            .with_status(error.client_status())
+            .with_header("content-type", "application/json");
+        match error.retry_after_seconds() {
+            Some(seconds) => response.with_header("retry-after", &seconds.to_string()),
+            None => response,
+        }
     }
 
     /// Sets the status.
@@ -65,6 +77,18 @@ impl Response {
     /// Parses the body.
     pub fn json<'s, T: Deserialize<'s>>(&'s self) -> Result<T> {
         crate::wire::parse("reply from the upstream", &self.body)
+    }
+
+    /// As management routes and forwarded requests answer the host.
+    pub(crate) fn to_wire(&self) -> impl Serialize {
+        #[derive(Serialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct Wire<'a> {
+            status_code: u16,
+            headers: &'a Headers<'static>,
+            body: Base64<&'a Bytes>,
+        }
+        Wire { status_code: self.status.as_u16(), headers: &self.headers, body: Base64(&self.body) }
     }
 
     /// Turns a status other than 2xx into an error with that status, body and `Retry-After`.

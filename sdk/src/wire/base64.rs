@@ -23,6 +23,11 @@ pub(crate) fn decode(encoded: &[u8]) -> Result<Vec<u8>> {
     ENGINE.decode(encoded).map_err(|_| Error::internal("malformed request: a body is not base64"))
 }
 
+/// For replies that are built as a `Value`, which would turn bytes into a list of numbers.
+pub(crate) fn encode(bytes: impl AsRef<[u8]>) -> String {
+    ENGINE.encode(bytes)
+}
+
 /// Bytes that [`to_json`] writes as base64.
 #[derive(Default, PartialEq)]
 pub(crate) struct Base64<B>(pub B);

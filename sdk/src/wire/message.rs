@@ -9,23 +9,25 @@ use super::Text;
 ///
 /// Missing and unknown keys are fine, since hosts of every age send these.
 macro_rules! message {
-    ($(
-        $(#[$meta:meta])*
-        $vis:vis struct $name:ident<$life:lifetime> {
-            $($(#[$doc:meta])* $key:literal $field:ident: $stored:ty $(=> $shown:ty)?,)*
-        }
-    )*) => {$(
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident $(<$life:lifetime>)? { $($fields:tt)* })*) => {
+        $($crate::wire::message!(@bound [$($life)?] $(#[$meta])* $vis $name { $($fields)* });)*
+    };
+    (@bound [] $($rest:tt)*) => { $crate::wire::message!(@define [] "" $($rest)*); };
+    (@bound [$life:lifetime] $($rest:tt)*) => { $crate::wire::message!(@define [$life] "'de: 'a" $($rest)*); };
+    (@define [$($life:lifetime)?] $bound:literal $(#[$meta:meta])* $vis:vis $name:ident {
+        $($(#[$doc:meta])* $key:literal $field:ident: $stored:ty $(=> $shown:ty)?,)*
+    }) => {
         $(#[$meta])*
         #[derive(Debug, Default, serde::Deserialize)]
-        #[serde(default, bound(deserialize = "'de: 'a"))]
-        $vis struct $name<$life> {
+        #[serde(default, bound(deserialize = $bound))]
+        $vis struct $name<$($life)?> {
             $(#[serde(rename = $key)] pub(crate) $field: $stored,)*
         }
 
-        impl<$life> $name<$life> {
+        impl<$($life)?> $name<$($life)?> {
             $($crate::wire::message!(@accessor $(#[$doc])* $field $($shown)?);)*
         }
-    )*};
+    };
     (@accessor $(#[$doc:meta])* $field:ident) => {};
     (@accessor $(#[$doc:meta])* $field:ident $shown:ty) => {
         $(#[$doc])*
@@ -72,6 +74,12 @@ impl View<'_, bool> for Option<bool> {
     }
 }
 
+impl View<'_, Option<bool>> for Option<bool> {
+    fn view(&self) -> Option<bool> {
+        *self
+    }
+}
+
 impl View<'_, i64> for Option<i64> {
     fn view(&self) -> i64 {
         self.unwrap_or(0)
@@ -109,7 +117,7 @@ impl<T> Default for List<T> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Option::deserialize(deserializer)?.unwrap_or_default()))
+        super::nullable(deserializer).map(Self)
     }
 }
 

@@ -25,3 +25,12 @@ pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
+
+/// For `deserialize_with`: Go writes an empty list or map as `null`.
+pub(crate) fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
+where
+    D: serde::Deserializer<'de>,
+    T: Default + serde::Deserialize<'de>,
+{
+    serde::Deserialize::deserialize(deserializer).map(Option::unwrap_or_default)
+}

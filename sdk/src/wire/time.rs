@@ -36,3 +36,23 @@ impl View<'_, Duration> for Nanos {
         Duration::from_nanos(self.0.try_into().unwrap_or(0))
     }
 }
+
+/// For `serde(with)` on an `Option<SystemTime>`.
+pub(crate) mod optional {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, ser::Error};
+
+    use super::{SystemTime, Text};
+
+    pub fn serialize<S: Serializer>(
+        time: &Option<SystemTime>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        time.map(super::format).transpose().map_err(S::Error::custom)?.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<SystemTime>, D::Error> {
+        Text::deserialize(deserializer).map(|text| super::parse(&text))
+    }
+}

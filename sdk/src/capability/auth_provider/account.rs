@@ -1,0 +1,166 @@
+//! A credential that a plugin creates or updates.
+
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::error::{Error, Result};
+use crate::types::Credential;
+use crate::wire::{base64, time};
+
+/// Without this key the host never calls `auth.refresh`. The file's value beats the attribute's.
+const REFRESH_INTERVAL: &str = "refresh_interval_seconds";
+const DEFAULT_REFRESH_SECONDS: &str = "3600";
+
+/// A new credential, or the changes to one.
+///
+/// What it does not mention stays as it is, so fields that the user added to the file survive.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Account {
+    /// Keys of the credential's file.
+    fields: Map<String, Value>,
+    attributes: Map<String, Value>,
+    /// Keys of the host's record.
+    record: Map<String, Value>,
+    mistake: Option<Error>,
+}
+
+impl Account {
+    /// No change.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Writes this struct's fields to the credential's file.
+    pub fn storage(mut self, storage: &impl Serialize) -> Self {
+        match serde_json::to_value(storage) {
+            Ok(Value::Object(fields)) => self.fields.extend(fields),
+            Ok(_) => {
+                self.mistake =
+                    Some(Error::internal("a credential's storage must be a struct or a map"))
+            }
+            Err(error) => self.mistake = Some(error.into()),
+        }
+        self
+    }
+
+    /// Names the file of a new credential, after the provider and this text, such as the account's
+    /// address. Logging in again with the same name replaces it.
+    pub fn name(self, name: &str) -> Self {
+        // The text may come from an upstream, and must not choose the folder.
+        let safe = |character: char| character.is_alphanumeric() || "@.+-".contains(character);
+        let escape = |character: char| {
+            if safe(character) { character.to_string() } else { format!("_{:x}", character as u32) }
+        };
+        self.record("FileName", name.chars().map(escape).collect::<String>())
+    }
+
+    /// Tells apart several accounts of one file.
+    pub fn id(self, id: &str) -> Self {
+        self.record("ID", id)
+    }
+
+    /// Sets the provider, if it is not the one that was asked.
+    pub fn provider(self, provider: &str) -> Self {
+        self.record("Provider", provider)
+    }
+
+    /// Sets the name shown to people.
+    pub fn label(self, label: &str) -> Self {
+        self.record("Label", label)
+    }
+
+    /// Serves its models as `<prefix>/<model>`.
+    pub fn prefix(self, prefix: &str) -> Self {
+        self.storage(&json!({ "prefix": prefix }))
+    }
+
+    /// Sends its requests through this proxy.
+    pub fn proxy_url(self, url: &str) -> Self {
+        self.storage(&json!({ "proxy_url": url }))
+    }
+
+    /// Switches it off or on.
+    pub fn disabled(self, disabled: bool) -> Self {
+        self.storage(&json!({ "disabled": disabled }))
+    }
+
+    /// Notes something for schedulers and executors. It is not written to the file.
+    pub fn attribute(mut self, key: &str, value: &str) -> Self {
+        self.attributes.insert(key.into(), value.into());
+        self
+    }
+
+    /// Says that the token was just issued with this lifetime. It is refreshed when half has passed.
+    pub fn expires_in(self, lifetime: Duration) -> Self {
+        let now = time::format(SystemTime::now()).ok();
+        self.storage(
+            &json!({ REFRESH_INTERVAL: (lifetime.as_secs() / 2).max(1), "last_refresh": now }),
+        )
+    }
+
+    fn record(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.record.insert(key.into(), value.into());
+        self
+    }
+
+    /// A credential that has no file yet.
+    pub(crate) fn created(mut self, provider: &str) -> Result<Value> {
+        let Some(Value::String(name)) = self.record.remove("FileName") else {
+            return Err(Error::internal("a new account needs a name; call `Account::name`"));
+        };
+        let provider =
+            self.record.get("Provider").and_then(Value::as_str).unwrap_or(provider).to_owned();
+        self.record("FileName", format!("{provider}-{name}.json")).into_wire(&provider, Map::new())
+    }
+
+    /// A credential that the host already has.
+    pub(crate) fn updating(mut self, current: Credential) -> Result<Value> {
+        let mut attributes = current.attributes().to_map();
+        attributes.append(&mut self.attributes);
+        let mut content: Map<_, _> =
+            if current.storage.is_empty() { Map::new() } else { current.storage()? };
+        content.extend(current.metadata().to_map());
+        Self { attributes, ..self }.parsed(current.provider(), content)
+    }
+
+    /// A credential whose file holds `content`.
+    pub(crate) fn parsed(mut self, provider: &str, content: Map<String, Value>) -> Result<Value> {
+        self.record.remove("FileName");
+        self.into_wire(provider, content)
+    }
+
+    fn into_wire(self, provider: &str, mut content: Map<String, Value>) -> Result<Value> {
+        let Self { fields, mut attributes, mut record, mistake } = self;
+        mistake.map_or(Ok(()), Err)?;
+        content.extend(fields);
+        attributes.entry(REFRESH_INTERVAL).or_insert(DEFAULT_REFRESH_SECONDS.into());
+        record.entry("Provider").or_insert(provider.into());
+        // For a plugin's credential the host does not read these from the file itself.
+        for (key, field) in [("Prefix", "prefix"), ("ProxyURL", "proxy_url"), ("Label", "email")] {
+            if let Some(value) = content.get(field).filter(|value| value.is_string()) {
+                record.entry(key).or_insert(value.clone());
+            }
+        }
+        record.insert(
+            "Disabled".into(),
+            (content.get("disabled") == Some(&Value::Bool(true))).into(),
+        );
+        record.insert("Attributes".into(), attributes.into());
+        record.insert("StorageJSON".into(), base64::encode(serde_json::to_vec(&content)?).into());
+        // The host writes the metadata over the storage, so stale metadata would undo a refresh.
+        record.insert("Metadata".into(), content.into());
+        Ok(record.into())
+    }
+}
+
+impl fmt::Debug for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Account")
+            .field("fields", &self.fields.keys().collect::<Vec<_>>())
+            .finish_non_exhaustive()
+    }
+}

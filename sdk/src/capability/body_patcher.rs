@@ -1,0 +1,74 @@
+//! Editing request bodies at the least cost to the host.
+
+use bytes::Bytes;
+use cliproxy_abi::{method, schema};
+use serde_json::json;
+
+use super::change::Patch;
+use super::{Call, OnError, Options, Phase, Registry, reply, request_interceptor, unchanged};
+use crate::error::{Error, Result};
+use crate::host::Context;
+use crate::types::{Body, Edit};
+
+/// Edits request bodies, and sees nothing else of a request.
+///
+/// From v8.0.47 the host passes the body with no JSON or base64 around it and takes back only the
+/// changed ranges. On older hosts this runs as a request interceptor.
+///
+/// Goes with [`#[body_patcher]`](macro@crate::body_patcher).
+#[diagnostic::on_unimplemented(
+    message = "`#[body_patcher]` needs `impl BodyPatcher for {Self}`",
+    note = "write `impl BodyPatcher for {Self} {{ fn patch_body(&self, cx: &Context, body: &Body) -> Result<Edit> {{ … }} }}`"
+)]
+pub trait BodyPatcher: Send + Sync + 'static {
+    /// Edits. An error or a panic keeps the body from the upstream, unless the attribute says
+    /// `on_error = "pass"`.
+    fn patch_body(&self, cx: &Context, body: &Body) -> Result<Edit>;
+}
+
+#[doc(hidden)]
+pub fn declare<P: BodyPatcher>(registry: &mut Registry<P>, options: Options<P>) {
+    if !registry.host_has(schema::BODY_PATCH) {
+        return request_interceptor::declare_with(registry, options, |plugin, cx, request| {
+            plugin.patch_body(cx, request.body()).map(Into::into)
+        });
+    }
+    let on_error = options.on_error;
+    registry.guard(on_error);
+    for (phase, method, flag) in [
+        (Phase::Before, method::REQUEST_PATCH_BODY_BEFORE, "request_body_patcher_before"),
+        (Phase::After, method::REQUEST_PATCH_BODY_AFTER, "request_body_patcher_after"),
+    ] {
+        if !options.phase.includes(phase) {
+            continue;
+        }
+        registry.flag(flag);
+        registry.on(method, move |call| {
+            let patches = match Error::catch(|| patches(call)) {
+                // This method cannot refuse, and after an error the host sends the body as it is.
+                Err(error) if on_error == OnError::Refuse => {
+                    log::error!("{method}: the body is emptied: {error}");
+                    whole(call, "{}")
+                }
+                patches => patches?,
+            };
+            if patches.is_empty() { unchanged() } else { reply(&json!({ "edits": patches })) }
+        });
+    }
+}
+
+fn patches<P: BodyPatcher>(call: &Call<P>) -> Result<Vec<Patch>> {
+    let body = Body::from(Bytes::copy_from_slice(call.checked_frame()?));
+    let edit = call.plugin()?.patch_body(&Context::background(call.link), &body)?;
+    if let Some(splices) = edit.splices(&body)? {
+        return Ok(splices.into_iter().map(Patch::from).collect());
+    }
+    // The host would discard a result that is not JSON, and send the old body.
+    let replaced = Body::from(edit.apply(&body)?);
+    replaced.json::<serde::de::IgnoredAny>()?;
+    Ok(whole(call, replaced.text()?))
+}
+
+fn whole<P>(call: &Call<P>, replacement: &str) -> Vec<Patch> {
+    vec![Patch { start: 0, end: call.frame.len(), replacement: replacement.into() }]
+}

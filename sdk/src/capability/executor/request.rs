@@ -1,0 +1,129 @@
+//! What an executor is asked.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::error::Result;
+use crate::protocol::{self, Conversation};
+use crate::types::{Body, Credential, Fields, Format, Headers, Hidden, Query, credential_of};
+use crate::wire::{Text, is_default, message};
+
+message! {
+    /// A model request.
+    pub struct ExecuteRequest<'a> {
+        /// The model.
+        "Model" model: Text<'a> => &str,
+        /// The body, already translated to the [input format](Self::input_format).
+        "Payload" body: Body<'a> => &Body<'a>,
+        /// The format of the body: one of the attribute's `input`.
+        "SourceFormat" input_format: Text<'a> => Format,
+        /// The format to answer in: one of the attribute's `output`.
+        "Format" output_format: Text<'a> => Format,
+        /// Whether the client wants a stream.
+        "Stream" is_stream: Option<bool> => bool,
+        /// The body as the client sent it.
+        "OriginalRequest" original_body: Body<'a> => &Body<'a>,
+        /// Gemini's `alt` parameter, or a variant of the route such as `responses/compact`.
+        "Alt" alt: Text<'a> => Option<&str>,
+        /// The client's headers, its key among them.
+        "Headers" headers: Headers<'a> => &Headers<'a>,
+        /// The client's query.
+        "Query" query: Query<'a> => &Query<'a>,
+        /// What the host knows about the request, such as `request_path` and `requested_model`.
+        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "AuthID" auth_id: Text<'a>,
+        "AuthProvider" auth_provider: Text<'a>,
+        "StorageJSON" auth_storage: Body<'a>,
+        "AuthMetadata" auth_metadata: Fields<'a>,
+        "AuthAttributes" auth_attributes: Fields<'a>,
+        "stream_id" stream_id: Text<'a>,
+        "host_callback_id" callback_id: Text<'a>,
+        "attribution" attribution: AttributionSlot,
+    }
+
+    /// An HTTP request to send with a credential.
+    pub struct ForwardedRequest<'a> {
+        /// The method.
+        "Method" method: Text<'a> => &str,
+        /// The URL.
+        "URL" url: Hidden<'a> => &str,
+        /// The headers.
+        "Headers" headers: Headers<'a> => &Headers<'a>,
+        /// The body.
+        "Body" body: Body<'a> => &Body<'a>,
+        "AuthID" auth_id: Text<'a>,
+        "AuthProvider" auth_provider: Text<'a>,
+        "StorageJSON" auth_storage: Body<'a>,
+        "Metadata" auth_metadata: Fields<'a>,
+        "Attributes" auth_attributes: Fields<'a>,
+        "host_callback_id" callback_id: Text<'a>,
+    }
+}
+
+impl<'a> ExecuteRequest<'a> {
+    /// The messages and tools of the body, whatever its format.
+    pub fn conversation(&self) -> Result<Conversation<'_>> {
+        Conversation::parse(&self.input_format(), self.body())
+    }
+
+    /// The credential that the host chose, or `None` for a request that was routed here without one.
+    pub fn credential(&self) -> Option<Credential<'_, 'a>> {
+        (!self.auth_id.is_empty()).then(|| credential_of!(self))
+    }
+
+    /// The format that the client speaks, where that can be told.
+    pub fn client_format(&self) -> Option<Format> {
+        protocol::client_format(
+            self.metadata(),
+            &self.input_format(),
+            self.body(),
+            self.original_body(),
+        )
+    }
+
+    /// Says whose account served a request that has no credential, for the usage records of v8
+    /// hosts. The first call counts, and in a stream it must come before the first send.
+    pub fn attribute_usage(&self, attribution: Attribution) {
+        self.attribution.0.get_or_init(|| attribution);
+    }
+}
+
+impl<'a> ForwardedRequest<'a> {
+    /// The credential to send the request with.
+    pub fn credential(&self) -> Option<Credential<'_, 'a>> {
+        (!self.auth_id.is_empty()).then(|| credential_of!(self))
+    }
+}
+
+/// The account that served a request. See [`ExecuteRequest::attribute_usage`].
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Attribution {
+    /// A stable handle for the account.
+    #[serde(rename = "auth_index", skip_serializing_if = "is_default")]
+    pub index: String,
+    /// Such as `oauth` or `apikey`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub auth_type: String,
+    /// The account's name in reports.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: String,
+}
+
+/// Filled by the handler, never by the host, and read when the host's call returns.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct AttributionSlot(Arc<OnceLock<Attribution>>);
+
+impl AttributionSlot {
+    pub fn get(&self) -> Option<Attribution> {
+        self.0.get().cloned()
+    }
+}
+
+impl<'de> Deserialize<'de> for AttributionSlot {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        IgnoredAny::deserialize(deserializer).map(|_| Self::default())
+    }
+}

@@ -1,0 +1,88 @@
+//! Work that no request starts.
+
+mod supervisor;
+mod timers;
+
+use std::sync::{Mutex, PoisonError};
+
+use supervisor::Supervisor;
+pub use timers::Timers;
+
+use super::{Moment, Options, Registry};
+use crate::error::Result;
+use crate::host::Context;
+
+/// Starts and stops background work. Each method runs on an SDK thread, where it stalls nothing,
+/// and its error or panic is logged.
+///
+/// Of two versions of a plugin in one proxy only the newest works: the old one is stopped before the
+/// new one starts, on every host. A reload that changes no setting calls nothing.
+///
+/// ```
+/// use cliproxy_sdk::prelude::*;
+/// use std::time::Duration;
+///
+/// #[lifecycle]
+/// #[scheduler]
+/// struct Watchful;
+///
+/// impl Lifecycle for Watchful {
+///     fn start(&self, _: &Context, timers: &mut Timers<Self>) -> Result<()> {
+///         timers.every(Duration::from_secs(60), |_, cx| {
+///             log::info!("{} credentials", cx.credentials().list()?.len());
+///             Ok(())
+///         });
+///         Ok(())
+///     }
+/// }
+/// # impl Scheduler for Watchful {
+/// #     fn pick(&self, _: &Context, _: &PickRequest) -> Result<Pick> { Ok(Pick::Pass) }
+/// # }
+/// ```
+///
+/// Goes with [`#[lifecycle]`](macro@crate::lifecycle).
+#[diagnostic::on_unimplemented(
+    message = "`#[lifecycle]` needs `impl Lifecycle for {Self}`",
+    note = "write `impl Lifecycle for {Self} {{ fn start(&self, cx: &Context, timers: &mut Timers<Self>) -> Result<()> {{ … }} }}`"
+)]
+pub trait Lifecycle: Send + Sync + 'static {
+    /// Runs after registration, and again when the plugin resumes after a failed update. Requests
+    /// can arrive before it ends. Its timers begin when it returns, even with an error.
+    fn start(&self, cx: &Context, timers: &mut Timers<Self>) -> Result<()>
+    where
+        Self: Sized;
+
+    /// Runs after a reload has changed the settings.
+    fn settings_changed(&self, cx: &Context) -> Result<()> {
+        let _ = cx;
+        Ok(())
+    }
+
+    /// Runs after the timers have stopped, before an update or at shutdown. The host may exit
+    /// without it, so keep state in a [`Saved`](crate::Saved).
+    fn stop(&self, cx: &Context) -> Result<()> {
+        let _ = cx;
+        Ok(())
+    }
+}
+
+#[doc(hidden)]
+pub fn declare<P: Lifecycle>(registry: &mut Registry<P>, _: Options<P>) {
+    let link = registry.link.clone();
+    let running = Mutex::new(None::<Supervisor>);
+    registry.hook = Some(Box::new(move |plugin, moment| {
+        let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
+        match moment {
+            Moment::Active if running.is_none() => {
+                *running = Supervisor::start(&link, plugin)
+                    .inspect_err(|error| log::error!("start: {error}"))
+                    .ok();
+            }
+            Moment::Active => {}
+            Moment::SettingsChanged => running.iter().for_each(Supervisor::settings_changed),
+            Moment::Quiesce | Moment::Shutdown => {
+                running.take().into_iter().for_each(Supervisor::stop)
+            }
+        }
+    }));
+}

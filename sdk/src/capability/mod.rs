@@ -1,0 +1,41 @@
+//! One module for each thing that a plugin can do: its trait, request, reply and `declare`.
+
+pub mod auth_provider;
+pub mod body_patcher;
+pub mod chunk_interceptor;
+pub mod command_line;
+pub mod executor;
+pub mod extension;
+pub mod frontend_auth;
+pub mod lifecycle;
+pub mod management;
+pub mod model_provider;
+pub mod model_registrar;
+pub mod model_router;
+pub mod quota_provider;
+pub mod request_completion;
+pub mod request_interceptor;
+pub mod request_normalizer;
+pub mod request_translator;
+pub mod response_interceptor;
+pub mod response_normalizer;
+pub mod response_translator;
+pub mod scheduler;
+pub mod thinking_applier;
+pub mod usage_observer;
+pub mod websocket_observer;
+
+mod call;
+mod change;
+#[doc(hidden)]
+mod field;
+#[doc(hidden)]
+mod options;
+#[doc(hidden)]
+mod registry;
+
+pub(crate) use call::{Call, Reply, reply, unchanged};
+pub use field::Field;
+pub use options::{OnError, Options, Phase, Scope};
+pub use registry::{About, Registry};
+pub(crate) use registry::{Moment, Need};

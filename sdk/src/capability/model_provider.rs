@@ -1,0 +1,83 @@
+//! Listing models that depend on the credential.
+
+use cliproxy_abi::method;
+
+use super::auth_provider::{Account, CredentialRequest};
+use super::model_registrar::listing;
+use super::{Options, Registry, reply};
+use crate::error::Result;
+use crate::host::Context;
+use crate::types::{HostSettings, Model};
+use crate::wire::message;
+
+/// Lists the models of each credential, and those that need none. The host then ignores a
+/// [`ModelRegistrar`](super::model_registrar::ModelRegistrar).
+///
+/// Goes with [`#[model_provider]`](macro@crate::model_provider).
+#[diagnostic::on_unimplemented(
+    message = "`#[model_provider]` needs `impl ModelProvider for {Self}`",
+    note = "write `impl ModelProvider for {Self} {{ fn credential_models(&self, cx: &Context, request: &CredentialRequest) -> Result<ModelList> {{ … }} }}`"
+)]
+pub trait ModelProvider: Send + Sync + 'static {
+    /// The models that need no credential. None by default.
+    fn static_models(&self, cx: &Context, host: &HostSettings) -> Result<Vec<Model>> {
+        let _ = (cx, host);
+        Ok(Vec::new())
+    }
+
+    /// The models of one of this provider's credentials.
+    fn credential_models(&self, cx: &Context, request: &CredentialRequest) -> Result<ModelList>;
+}
+
+/// A credential's models. Collect it from models or their ids.
+#[derive(Debug, Default)]
+pub struct ModelList {
+    models: Vec<Model>,
+    update: Option<Account>,
+}
+
+impl ModelList {
+    /// Also updates the credential, with what was learned while listing.
+    #[must_use]
+    pub fn with_update(mut self, account: Account) -> Self {
+        self.update = Some(account);
+        self
+    }
+}
+
+impl<M: Into<Model>> FromIterator<M> for ModelList {
+    fn from_iter<I: IntoIterator<Item = M>>(models: I) -> Self {
+        Self { models: models.into_iter().map(Into::into).collect(), update: None }
+    }
+}
+
+message! {
+    struct StaticRequest<'a> {
+        "Host" host: HostSettings<'a>,
+    }
+}
+
+#[doc(hidden)]
+pub fn declare<P: ModelProvider>(registry: &mut Registry<P>, _: Options<P>) {
+    registry.flag("model_provider");
+    let provider = registry.provider();
+    registry.on(method::MODEL_STATIC, move |call| {
+        let request: StaticRequest = call.parse()?;
+        reply(&listing(
+            call.link,
+            &provider,
+            call.plugin()?.static_models(&call.context(""), &request.host)?,
+        )?)
+    });
+    registry.on(method::MODEL_FOR_AUTH, |call| {
+        let request: CredentialRequest = call.parse()?;
+        let mut list =
+            call.plugin()?.credential_models(&call.context(&request.callback_id), &request)?;
+        list.models.iter_mut().for_each(|model| model.provider = None);
+        let mut answer = listing(call.link, &request.auth_provider, list.models)?;
+        if let Some(account) = list.update {
+            answer["AuthUpdate"] = account.updating(request.credential())?;
+        }
+        reply(&answer)
+    });
+}

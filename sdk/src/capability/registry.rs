@@ -1,0 +1,132 @@
+//! What a plugin declares. The manifest and the dispatch both come from here, so they agree.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value, json};
+
+use super::{Call, OnError, Reply, reply};
+use crate::error::Error;
+use crate::host::Link;
+use crate::wire::envelope;
+
+/// What `Cargo.toml` and `#[plugin]` say.
+pub struct About {
+    pub name: &'static str,
+    pub version: &'static str,
+    pub author: &'static str,
+    pub repository: &'static str,
+    pub logo: &'static str,
+    /// Never empty. The first names the executor, the models and the credentials.
+    pub providers: &'static [&'static str],
+}
+
+/// What it means for a plugin when the host is too old for something.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// It cannot work at all. A guard stays registered and refuses everything.
+    Essential,
+    /// It does not register, unless it is a guard: dropping that would let traffic through.
+    Feature,
+    /// It works without.
+    Optional,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Moment {
+    /// After every register and reconfigure: the host is using this instance.
+    Active,
+    SettingsChanged,
+    Quiesce,
+    Shutdown,
+}
+
+type Handler<P> = Box<dyn Fn(&Call<P>) -> Reply + Send + Sync>;
+type Hook<P> = Box<dyn Fn(&Arc<P>, Moment) + Send + Sync>;
+
+pub struct Registry<P> {
+    pub(crate) link: Arc<Link>,
+    pub(crate) about: &'static About,
+    pub(crate) flags: Map<String, Value>,
+    pub(crate) guards_traffic: bool,
+    pub(crate) unmet: Vec<(Need, Error)>,
+    pub(crate) hook: Option<Hook<P>>,
+    handlers: Vec<(&'static str, Handler<P>)>,
+}
+
+impl<P> Registry<P> {
+    pub(crate) fn new(link: Arc<Link>, about: &'static About) -> Self {
+        Self {
+            link,
+            about,
+            flags: Map::new(),
+            guards_traffic: false,
+            unmet: Vec::new(),
+            hook: None,
+            handlers: Vec::new(),
+        }
+    }
+
+    pub(crate) fn host_has(&self, schema: u32) -> bool {
+        self.link.schema() >= schema
+    }
+
+    /// The host compares providers in lower case.
+    pub(crate) fn provider(&self) -> String {
+        self.about.providers[0].to_lowercase()
+    }
+
+    pub(crate) fn flag(&mut self, key: &str) {
+        self.set(key, true);
+    }
+
+    pub(crate) fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.flags.insert(key.into(), value.into());
+    }
+
+    pub(crate) fn guard(&mut self, on_error: OnError) {
+        self.guards_traffic |= on_error == OnError::Refuse;
+    }
+
+    pub(crate) fn need(&mut self, need: Need, schema: u32, what: &str) {
+        self.unmet.extend(self.link.require(schema, what).err().map(|error| (need, error)));
+    }
+
+    pub(crate) fn on(
+        &mut self,
+        method: &'static str,
+        handler: impl Fn(&Call<P>) -> Reply + Send + Sync + 'static,
+    ) {
+        self.handlers.insert(0, (method, Box::new(handler)));
+    }
+
+    /// Adds a handler that runs when the method's others have nothing to say.
+    pub(crate) fn fallback(
+        &mut self,
+        method: &'static str,
+        handler: impl Fn(&Call<P>) -> Reply + Send + Sync + 'static,
+    ) {
+        self.handlers.push((method, Box::new(handler)));
+    }
+
+    /// Answers without author code: a frontend auth with no identifier is dropped, opening the proxy.
+    pub(crate) fn identify(&mut self, method: &'static str) {
+        let identifier = json!({ "identifier": self.provider() });
+        self.on(method, move |_| reply(&identifier));
+    }
+
+    pub(crate) fn dispatch(&self, call: &Call<P>) -> Reply {
+        let mut answer = None;
+        for (_, handler) in self.handlers.iter().filter(|(method, _)| *method == call.method) {
+            if answer.insert(handler(call)?) != envelope::EMPTY {
+                break;
+            }
+        }
+        Ok(answer.unwrap_or_else(|| envelope::unknown_method(call.method)))
+    }
+}
+
+impl Need {
+    pub(crate) fn feature_unless(optional: bool) -> Self {
+        if optional { Self::Optional } else { Self::Feature }
+    }
+}

@@ -1,0 +1,113 @@
+//! Learning how a request ended.
+
+use std::time::SystemTime;
+
+use cliproxy_abi::{method, schema};
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::{Need, Options, Registry, unchanged};
+use crate::error::{Error, Result};
+use crate::host::Context;
+use crate::types::{Fields, Format, Hidden};
+use crate::wire::{Text, View, message, time::Time};
+
+/// Hears of every request's end, unlike a [`UsageObserver`](crate::UsageObserver), whose records
+/// the host can lose. Needs host v7.2.103.
+///
+/// Goes with [`#[request_completion]`](macro@crate::request_completion).
+#[diagnostic::on_unimplemented(
+    message = "`#[request_completion]` needs `impl RequestCompletion for {Self}`",
+    note = "write `impl RequestCompletion for {Self} {{ fn complete(&self, cx: &Context, request: &CompletedRequest) -> Result<()> {{ … }} }}`"
+)]
+pub trait RequestCompletion: Send + Sync + 'static {
+    /// Called once, before the request's [`PerRequest`](crate::PerRequest) values are freed.
+    fn complete(&self, cx: &Context, request: &CompletedRequest) -> Result<()>;
+}
+
+message! {
+    /// A request that has ended.
+    pub struct CompletedRequest<'a> {
+        /// The same in every hook of this request.
+        "RequestID" request_id: Text<'a> => &str,
+        /// The id in the host's log.
+        "TraceID" trace_id: Text<'a> => &str,
+        /// The client's format.
+        "SourceFormat" client_format: Text<'a> => Format,
+        /// The model.
+        "Model" model: Text<'a> => &str,
+        /// The model as the client named it.
+        "RequestedModel" requested_model: Text<'a> => &str,
+        /// Whether the client wanted a stream.
+        "Stream" is_stream: Option<bool> => bool,
+        /// How it ended.
+        "Outcome" outcome: Option<Outcome> => Outcome,
+        /// The status, unless the client left first.
+        "StatusCode" status: Option<i64> => Option<StatusCode>,
+        /// What went wrong, often in the upstream's words, which can quote a key.
+        "Error" error: Hidden<'a> => Option<&str>,
+        /// When it began.
+        "StartedAt" started_at: Time<'a> => Option<SystemTime>,
+        /// When it ended.
+        "CompletedAt" completed_at: Time<'a> => Option<SystemTime>,
+        /// What the host knows about the request.
+        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "host_callback_id" callback_id: Text<'a>,
+    }
+}
+
+/// How a request ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// The client got its reply.
+    Succeeded,
+    /// The upstream or the host failed.
+    Failed,
+    /// An interceptor refused it.
+    Rejected,
+    /// The client left.
+    Canceled,
+    /// In a way that this SDK does not know.
+    #[serde(other)]
+    Other,
+}
+
+impl View<'_, Outcome> for Option<Outcome> {
+    fn view(&self) -> Outcome {
+        self.unwrap_or(Outcome::Other)
+    }
+}
+
+#[doc(hidden)]
+pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Options<P>) {
+    registry.flag("request_lifecycle_plugin");
+    let need = if options.optional { Need::Optional } else { Need::Essential };
+    registry.need(need, schema::REQUEST_LIFECYCLE, "request completion");
+    registry.on(method::REQUEST_COMPLETE, |call| {
+        let request: CompletedRequest = call.parse()?;
+        // A failure must not keep the request's state from being freed.
+        if let Err(error) =
+            Error::catch(|| call.plugin()?.complete(&call.context(&request.callback_id), &request))
+        {
+            log::error!("{}: {error}", call.method);
+        }
+        unchanged()
+    });
+}
+
+/// Calls `free` with the id of each request that ends, after the author's own hook.
+pub(super) fn finally<P>(
+    registry: &mut Registry<P>,
+    what: &str,
+    free: impl Fn(&P, &str) + Send + Sync + 'static,
+) {
+    registry.flag("request_lifecycle_plugin");
+    registry.need(Need::Essential, schema::REQUEST_LIFECYCLE, what);
+    registry.fallback(method::REQUEST_COMPLETE, move |call| {
+        let request: CompletedRequest = call.parse()?;
+        call.plugin.inspect(|plugin| free(plugin, request.request_id()));
+        unchanged()
+    });
+}

@@ -1,0 +1,140 @@
+//! Changing whole replies.
+
+use cliproxy_abi::method;
+use http::StatusCode;
+use serde::Serialize;
+
+use super::change::{HeaderChanges, NewBody};
+use super::{OnError, Options, Registry, Reply, reply};
+use crate::error::{Error, Result};
+use crate::host::Context;
+use crate::protocol;
+use crate::types::{Body, Edit, Fields, Format, Headers};
+use crate::wire::{Text, message};
+
+/// Changes a successful reply that is not streamed.
+///
+/// Goes with [`#[response_interceptor]`](macro@crate::response_interceptor).
+#[diagnostic::on_unimplemented(
+    message = "`#[response_interceptor]` needs `impl ResponseInterceptor for {Self}`",
+    note = "write `impl ResponseInterceptor for {Self} {{ fn intercept_response(&self, cx: &Context, response: &InterceptResponse) -> Result<ResponseChange> {{ … }} }}`"
+)]
+pub trait ResponseInterceptor: Send + Sync + 'static {
+    /// Decides. After an error or a panic the client gets an error body in place of the content,
+    /// unless the attribute says `on_error = "pass"`. The host keeps the status either way.
+    fn intercept_response(
+        &self,
+        cx: &Context,
+        response: &InterceptResponse,
+    ) -> Result<ResponseChange>;
+}
+
+message! {
+    /// A reply, as earlier interceptors left it.
+    pub struct InterceptResponse<'a> {
+        /// The same in every hook of this request. Empty before host v7.2.103.
+        "RequestID" request_id: Text<'a> => &str,
+        /// `execution`, `count_tokens` or `model_list`, on v8 hosts.
+        "Kind" kind: Text<'a> => Option<&str>,
+        /// The format of the body.
+        "SourceFormat" client_format: Text<'a> => Format,
+        /// The model.
+        "Model" model: Text<'a> => &str,
+        /// The model as the client named it.
+        "RequestedModel" requested_model: Text<'a> => &str,
+        /// The status.
+        "StatusCode" status: Option<i64> => Option<StatusCode>,
+        /// The reply's headers.
+        "ResponseHeaders" headers: Headers<'a> => &Headers<'a>,
+        /// The reply's body. Empty at the start of a stream.
+        "Body" body: Body<'a> => &Body<'a>,
+        /// The request's headers.
+        "RequestHeaders" request_headers: Headers<'a> => &Headers<'a>,
+        /// The request as the client sent it.
+        "OriginalRequest" original_request: Body<'a> => &Body<'a>,
+        /// The request as the interceptors left it.
+        "RequestBody" request_body: Body<'a> => &Body<'a>,
+        /// What the host knows about the request.
+        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "host_callback_id" callback_id: Text<'a>,
+    }
+}
+
+/// What happens to a reply. The default changes nothing.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ResponseChange {
+    headers: HeaderChanges,
+    edit: Edit,
+}
+
+impl ResponseChange {
+    /// No change.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a header.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.set.set(name, value);
+        self
+    }
+
+    /// Removes a header.
+    pub fn remove_header(mut self, name: &str) -> Self {
+        self.headers.remove(name);
+        self
+    }
+
+    /// Changes the body.
+    pub fn edit(mut self, edit: Edit) -> Self {
+        self.edit = edit;
+        self
+    }
+
+    pub(super) fn answer(self, body: Body) -> Reply {
+        #[derive(Serialize)]
+        struct Answer {
+            #[serde(flatten)]
+            headers: HeaderChanges,
+            #[serde(flatten)]
+            body: NewBody,
+        }
+
+        let new = NewBody::of(&self.edit, &body)?;
+        drop((self.edit, body));
+        reply(&Answer { headers: self.headers, body: new })
+    }
+}
+
+impl From<Edit> for ResponseChange {
+    fn from(edit: Edit) -> Self {
+        Self::new().edit(edit)
+    }
+}
+
+#[doc(hidden)]
+pub fn declare<P: ResponseInterceptor>(
+    registry: &mut Registry<P>,
+    Options { on_error, .. }: Options<P>,
+) {
+    registry.flag("response_interceptor");
+    registry.guard(on_error);
+    registry.on(method::RESPONSE_INTERCEPT_AFTER, move |call| {
+        let mut client = Format::ChatCompletions;
+        let answer = Error::catch(|| {
+            let response: InterceptResponse = call.parse()?;
+            client = response.client_format();
+            call.plugin()?
+                .intercept_response(&call.context(&response.callback_id), &response)?
+                .answer(response.body)
+        });
+        match answer {
+            Err(error) if on_error == OnError::Refuse => {
+                error.report(call.method);
+                reply(&NewBody::new(protocol::error_body(&client, &error)))
+            }
+            answer => answer,
+        }
+    });
+}

@@ -1,0 +1,67 @@
+//! Watching upstream WebSocket events.
+
+use cliproxy_abi::{method, schema};
+
+use super::{Need, Options, Registry, unchanged};
+use crate::error::Result;
+use crate::host::Context;
+use crate::types::{Body, Fields, Format, Hidden};
+use crate::wire::{Text, message};
+
+/// Sees each event of an upstream's WebSocket. The stream waits for it. Needs host v7.2.144.
+///
+/// Goes with [`#[websocket_observer]`](macro@crate::websocket_observer).
+#[diagnostic::on_unimplemented(
+    message = "`#[websocket_observer]` needs `impl WebSocketObserver for {Self}`",
+    note = "write `impl WebSocketObserver for {Self} {{ fn observe_event(&self, cx: &Context, event: &WebSocketEvent) -> Result<()> {{ … }} }}`"
+)]
+pub trait WebSocketObserver: Send + Sync + 'static {
+    /// Takes an event. An error is logged.
+    fn observe_event(&self, cx: &Context, event: &WebSocketEvent) -> Result<()>;
+}
+
+message! {
+    /// An event from an upstream's WebSocket.
+    pub struct WebSocketEvent<'a> {
+        /// The same in every hook of this request.
+        "RequestID" request_id: Text<'a> => &str,
+        /// The id in the host's log.
+        "TraceID" trace_id: Text<'a> => &str,
+        /// The client's format.
+        "SourceFormat" client_format: Text<'a> => Format,
+        /// The model.
+        "Model" model: Text<'a> => &str,
+        /// The model as the client named it.
+        "RequestedModel" requested_model: Text<'a> => &str,
+        /// The provider.
+        "Provider" provider: Text<'a> => &str,
+        /// The credential's id.
+        "AuthID" credential_id: Text<'a> => Option<&str>,
+        /// The credential's label.
+        "AuthLabel" credential_label: Hidden<'a> => Option<&str>,
+        /// Such as `oauth` or `apikey`.
+        "AuthType" credential_type: Text<'a> => Option<&str>,
+        /// The event's type.
+        "EventType" event_type: Text<'a> => &str,
+        /// The event.
+        "Payload" body: Body<'a> => &Body<'a>,
+        /// What the host knows about the request.
+        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "host_callback_id" callback_id: Text<'a>,
+    }
+}
+
+#[doc(hidden)]
+pub fn declare<P: WebSocketObserver>(registry: &mut Registry<P>, options: Options<P>) {
+    registry.flag("websocket_response_observer");
+    registry.need(
+        Need::feature_unless(options.optional),
+        schema::WEBSOCKET_OBSERVER,
+        "observing WebSocket events",
+    );
+    registry.on(method::WEBSOCKET_RESPONSE_EVENT, |call| {
+        let event: WebSocketEvent = call.parse()?;
+        call.plugin()?.observe_event(&call.context(&event.callback_id), &event)?;
+        unchanged()
+    });
+}

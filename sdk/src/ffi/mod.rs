@@ -1,0 +1,28 @@
+//! The C ABI. All of the SDK's `unsafe` is in this module.
+
+#![allow(unsafe_code)]
+
+mod export;
+mod home;
+mod image;
+mod transport;
+
+pub use export::init;
+
+/// The one export. It comes from this crate, so that a plugin can `forbid(unsafe_code)`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __export {
+    ($plugin:ty) => {
+        const _: () = {
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn cliproxy_plugin_init(
+                host: *const $crate::__private::HostApi,
+                plugin: *mut $crate::__private::PluginApi,
+            ) -> ::core::ffi::c_int {
+                // SAFETY: only the host calls this, with the tables that the ABI describes.
+                unsafe { $crate::__private::init::<$plugin>(host, plugin) }
+            }
+        };
+    };
+}

@@ -1,0 +1,116 @@
+//! What every handler gets beside its request.
+
+use std::{borrow::Cow, fmt, path::Path, sync::Arc, time::Duration};
+
+use cliproxy_abi::{method, schema};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::{Credentials, Http, Link, Models};
+use crate::error::{Error, Result};
+use crate::types::document::Document;
+use crate::wire;
+
+/// The way to the host during one call.
+///
+/// Host calls made through it belong to the client's request: they are logged with it, and are
+/// canceled when the client leaves.
+#[derive(Clone)]
+pub struct Context<'a> {
+    pub(crate) link: Cow<'a, Arc<Link>>,
+    pub(crate) callback_id: &'a str,
+    frame: &'a [u8],
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(link: &'a Arc<Link>, callback_id: &'a str, frame: &'a [u8]) -> Self {
+        Self { link: Cow::Borrowed(link), callback_id, frame }
+    }
+
+    pub(crate) fn background(link: &'a Arc<Link>) -> Self {
+        Self::new(link, "", b"{}")
+    }
+
+    /// A context for work that outlives this call, and so belongs to no request.
+    pub fn detach(&self) -> Context<'static> {
+        Context { link: Cow::Owned(Arc::clone(&self.link)), callback_id: "", frame: b"{}" }
+    }
+
+    /// HTTP through the host, with its proxy settings and request log.
+    pub fn http(&self) -> Http<'_> {
+        Http(self)
+    }
+
+    /// The models that the proxy serves.
+    pub fn models(&self) -> Models<'_> {
+        Models(self)
+    }
+
+    /// The proxy's credentials.
+    pub fn credentials(&self) -> Credentials<'_> {
+        Credentials(self)
+    }
+
+    /// The version of the contract that the plugin and the host agreed on.
+    pub fn schema(&self) -> u32 {
+        self.link.schema()
+    }
+
+    /// The plugin's id: its file name, and its key under `plugins.configs`.
+    pub fn plugin_id(&self) -> &str {
+        &self.link.home.id
+    }
+
+    /// The folder for this plugin's files, `<plugins>/data/<id>`. It may not exist yet.
+    pub fn data_dir(&self) -> Result<&Path> {
+        self.link.home.data_dir.as_deref().ok_or_else(|| {
+            Error::internal(
+                "the host loaded this plugin from a temporary copy, so its data folder is unknown; \
+                 set CLIPROXY_PLUGIN_DATA to a folder for the data of all plugins",
+            )
+        })
+    }
+
+    /// Waits up to `limit` for the client to leave, and says whether it has. Needs host v8.1.8.
+    pub fn wait_for_cancel(&self, limit: Duration) -> Result<bool> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Status {
+            done: bool,
+        }
+
+        self.link.require(schema::PICK_CANCEL, "waiting for a cancellation")?;
+        let status: Status = match u32::try_from(limit.as_millis()).unwrap_or(u32::MAX) {
+            // The host reads a limit of 0 as none.
+            0 => self.call(method::HOST_CONTEXT_DONE, &json!({}))?,
+            limit => self.call(method::HOST_CONTEXT_WAIT, &json!({ "timeout_ms": limit }))?,
+        };
+        Ok(status.done)
+    }
+
+    /// Reads a field of the host's message that has no accessor, by its [path](crate::Edit#paths).
+    pub fn field<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        let json = Document::find(str::from_utf8(self.frame)?, path)?;
+        json.map_or(Ok(None), |json| wire::parse(path, json.as_bytes()))
+    }
+
+    /// Makes any host call, for those that have no typed form. The callback id is added.
+    ///
+    /// A host that lacks it gives [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported).
+    pub fn call<T: DeserializeOwned>(&self, method: &str, request: &impl Serialize) -> Result<T> {
+        let mut request = serde_json::to_value(request)?;
+        if let (Value::Object(fields), false) = (&mut request, self.callback_id.is_empty()) {
+            fields.insert("host_callback_id".into(), self.callback_id.into());
+        }
+        self.link.call(method, &request)
+    }
+}
+
+impl fmt::Debug for Context<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context")
+            .field("plugin_id", &self.plugin_id())
+            .field("schema", &self.schema())
+            .finish()
+    }
+}

@@ -1,0 +1,245 @@
+//! One instance's connection to its host, and everything that must end before the host lets go.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use cliproxy_abi::{method, schema};
+use http::StatusCode;
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+
+use super::logger;
+use crate::error::{Error, ErrorKind, Result};
+use crate::wire::{self, envelope};
+
+/// Each is an SDK thread and an upstream connection; real proxies run hundreds.
+const MAX_THREADS: usize = 10_000;
+
+/// How bytes get to a host: the C ABI, or the test harness.
+pub(crate) trait Transport: Send + Sync {
+    /// Runs a callback, and lends its reply to `reply` if there is one.
+    fn call(&self, method: &str, request: &[u8], reply: &mut dyn FnMut(&[u8])) -> Result<()>;
+}
+
+/// Where a plugin is installed.
+pub(crate) struct Home {
+    pub id: String,
+    pub data_dir: Option<PathBuf>,
+}
+
+pub(crate) struct Link {
+    transport: Box<dyn Transport>,
+    pub home: Home,
+    schema: AtomicU32,
+    /// From here on only log lines and the closing of streams get through.
+    closing: AtomicBool,
+    /// From here on the host's context may be freed.
+    closed: AtomicBool,
+    calls: AtomicUsize,
+    threads: AtomicUsize,
+    next_lease: AtomicU64,
+    leases: Mutex<HashMap<u64, Release>>,
+}
+
+struct Release {
+    method: &'static str,
+    request: Vec<u8>,
+}
+
+impl Link {
+    pub fn new(transport: Box<dyn Transport>, home: Home) -> Arc<Self> {
+        Arc::new(Self {
+            transport,
+            home,
+            schema: 1.into(),
+            closing: false.into(),
+            closed: false.into(),
+            calls: 0.into(),
+            threads: 0.into(),
+            next_lease: 0.into(),
+            leases: Mutex::default(),
+        })
+    }
+
+    pub fn schema(&self) -> u32 {
+        self.schema.load(SeqCst)
+    }
+
+    pub fn agree_on_schema(&self, offered: u32) {
+        self.schema.store(offered.clamp(1, schema::NEWEST), SeqCst);
+    }
+
+    /// Fails on a host that would silently ignore `what`.
+    pub fn require(&self, needed: u32, what: &str) -> Result<()> {
+        let have = self.schema();
+        if have >= needed {
+            return Ok(());
+        }
+        let release = schema::first_host(needed).map_or_else(
+            || "a newer CLIProxyAPI".into(),
+            |first| format!("CLIProxyAPI {first} or later"),
+        );
+        Err(Error::of(
+            ErrorKind::Unsupported,
+            format!("{what} needs {release} (schema {needed}); this host has schema {have}"),
+        ))
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, method: &str, request: &impl Serialize) -> Result<T> {
+        self.call_with(method, request, |reply| envelope::open(method, reply))
+    }
+
+    /// Like `call`, for replies that borrow: `read` gets the envelope while the host still owns it.
+    pub fn call_with<T>(
+        &self,
+        method: &str,
+        request: &impl Serialize,
+        read: impl Fn(&[u8]) -> Result<T>,
+    ) -> Result<T> {
+        let request = wire::to_json(request)?;
+        let _call = Counted::new(&self.calls);
+        let refusing = if method == method::HOST_LOG { &self.closed } else { &self.closing };
+        if refusing.load(SeqCst) {
+            return Err(shutting_down());
+        }
+        let mut result = None;
+        self.transport.call(method, &request, &mut |reply| result = Some(read(reply)))?;
+        result.unwrap_or_else(|| {
+            Err(Error::of(ErrorKind::Host, format!("{method}: the host gave no reply")))
+        })
+    }
+
+    /// Promises that `method` is called exactly once: when the lease ends, or at shutdown.
+    pub fn lease(
+        self: &Arc<Self>,
+        method: &'static str,
+        request: &impl Serialize,
+    ) -> Result<Lease> {
+        let request = wire::to_json(request)?;
+        let id = self.next_lease.fetch_add(1, SeqCst);
+        let mut leases = self.leases();
+        if self.closing.load(SeqCst) {
+            return Err(shutting_down());
+        }
+        leases.insert(id, Release { method, request });
+        Ok(Lease { link: self.clone(), id })
+    }
+
+    /// Starts a thread that logs to this host, cannot take it down, and is waited for at shutdown.
+    pub fn spawn(
+        self: &Arc<Self>,
+        name: &'static str,
+        work: impl FnOnce() -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let running = Running(self.clone());
+        if self.threads.fetch_add(1, SeqCst) >= MAX_THREADS {
+            let message = format!("the plugin has {MAX_THREADS} streams open and takes no more");
+            return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, message));
+        }
+        std::thread::Builder::new().name(name.into()).spawn(move || {
+            let _logging = logger::enter(&running.0);
+            if let Err(error) = Error::catch(work) {
+                error.report(name);
+            }
+        })?;
+        Ok(())
+    }
+
+    pub fn is_closing(&self) -> bool {
+        self.closing.load(SeqCst)
+    }
+
+    /// Refuses new calls and closes every open stream, which also wakes the threads that serve them.
+    pub fn start_closing(&self) {
+        self.closing.store(true, SeqCst);
+        let open = std::mem::take(&mut *self.leases());
+        let mut open: Vec<_> = open.into_values().collect();
+        // Clients first, or a handler could take its upstream's end for the end of the reply.
+        open.sort_by_key(|release| release.method != method::HOST_STREAM_CLOSE);
+        open.iter().for_each(|release| self.release(release));
+    }
+
+    /// Waits a bounded time for this instance's threads. The host is never called afterwards.
+    pub fn finish_closing(&self) {
+        wait_for_none(&self.threads, Duration::from_secs(2));
+        self.closed.store(true, SeqCst);
+        // A call that outlasts this is blocked inside the host, which has read its context by then.
+        wait_for_none(&self.calls, Duration::from_secs(1));
+    }
+
+    fn release(&self, release: &Release) {
+        // A failure means that the host has already forgotten the stream.
+        let _ = self.transport.call(release.method, &release.request, &mut |_| {});
+    }
+
+    fn leases(&self) -> MutexGuard<'_, HashMap<u64, Release>> {
+        self.leases.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A call whose reply says nothing.
+    pub fn notify(&self, method: &str, request: &impl Serialize) -> Result<()> {
+        self.call::<IgnoredAny>(method, request).map(drop)
+    }
+}
+
+fn shutting_down() -> Error {
+    Error::of(ErrorKind::Canceled, "the plugin is shutting down")
+}
+
+fn wait_for_none(count: &AtomicUsize, limit: Duration) {
+    let deadline = Instant::now() + limit;
+    while count.load(SeqCst) > 0 && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+/// Something open in the host. Dropping it closes that.
+pub(crate) struct Lease {
+    pub link: Arc<Link>,
+    id: u64,
+}
+
+impl Lease {
+    /// Closes now, with `request` in place of the one that was prepared.
+    pub fn end(&self, request: Option<Vec<u8>>) {
+        // Counted before it leaves the table, so that shutdown either closes it or waits for it.
+        let _call = Counted::new(&self.link.calls);
+        let prepared = self.link.leases().remove(&self.id);
+        if let Some(prepared) = prepared {
+            self.link
+                .release(&Release { request: request.unwrap_or(prepared.request), ..prepared });
+        }
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.end(None);
+    }
+}
+
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, SeqCst);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, SeqCst);
+    }
+}
+
+struct Running(Arc<Link>);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.threads.fetch_sub(1, SeqCst);
+    }
+}

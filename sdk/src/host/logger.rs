@@ -1,0 +1,78 @@
+//! Sends the `log` crate's records to the host's log.
+
+use std::cell::RefCell;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use cliproxy_abi::method;
+use serde::Serialize;
+
+use super::Link;
+
+thread_local! {
+    /// The instance that this thread is working for.
+    static CURRENT: RefCell<Option<Arc<Link>>> = const { RefCell::new(None) };
+}
+
+/// For the author's own threads, which belong to no instance: newest last.
+static REGISTERED: Mutex<Vec<Weak<Link>>> = Mutex::new(Vec::new());
+
+pub(crate) fn install(link: &Arc<Link>) {
+    // It fails if an earlier instance or the author has set one, and either is fine.
+    if log::set_logger(&HostLogger).is_ok() {
+        log::set_max_level(log::LevelFilter::Debug);
+    }
+    let mut registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
+    registered.retain(|other| other.strong_count() > 0);
+    registered.push(Arc::downgrade(link));
+}
+
+/// Sends this thread's records to `link` until the guard is dropped.
+pub(crate) fn enter(link: &Arc<Link>) -> Entered {
+    Entered(CURRENT.try_with(|current| current.replace(Some(link.clone()))).ok().flatten())
+}
+
+pub(crate) struct Entered(Option<Arc<Link>>);
+
+impl Drop for Entered {
+    fn drop(&mut self) {
+        let _ = CURRENT.try_with(|current| current.replace(self.0.take()));
+    }
+}
+
+fn destination() -> Option<Arc<Link>> {
+    CURRENT.try_with(|current| current.borrow().clone()).ok().flatten().or_else(|| {
+        let registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
+        registered.iter().rev().filter_map(Weak::upgrade).find(|link| !link.is_closing())
+    })
+}
+
+struct HostLogger;
+
+impl log::Log for HostLogger {
+    fn enabled(&self, _: &log::Metadata) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record) {
+        #[derive(Serialize)]
+        struct Line<'a> {
+            level: &'a str,
+            message: &'a str,
+        }
+
+        let Some(link) = destination() else { return };
+        // The host prints few field names, so the id goes in the text.
+        let mut message = format!("{}: ", link.home.id);
+        for character in record.args().to_string().chars() {
+            match character.is_control() {
+                // A client's text must not be able to forge a log line.
+                true => message.extend(character.escape_default()),
+                false => message.push(character),
+            }
+        }
+        let level = record.level().as_str().to_ascii_lowercase();
+        let _ = link.notify(method::HOST_LOG, &Line { level: &level, message: &message });
+    }
+
+    fn flush(&self) {}
+}

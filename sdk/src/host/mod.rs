@@ -1,0 +1,18 @@
+//! Calls from a plugin to the host, reached through [`Context`].
+
+mod context;
+mod credentials;
+mod http;
+mod link;
+pub(crate) mod logger;
+mod models;
+mod reader;
+
+pub use self::http::{Canceller, Http, HttpRequest, HttpStream, WireProfile};
+pub use context::Context;
+pub use credentials::{
+    Affinity, AffinityStatus, CredentialFile, CredentialInfo, CredentialModels, Credentials,
+    RecentRequests,
+};
+pub(crate) use link::{Home, Lease, Link, Transport};
+pub use models::{ModelRequest, ModelStream, Models};

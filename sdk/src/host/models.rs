@@ -1,0 +1,217 @@
+//! Requests to the proxy's own models.
+
+use std::{collections::BTreeMap, fmt};
+
+use bytes::Bytes;
+use cliproxy_abi::{method, schema};
+use serde::Serialize;
+
+use super::Context;
+use super::reader::{self, Head, Reader};
+use crate::error::Result;
+use crate::types::{Body, Edit, Event, EventParser, Format, Headers, Response};
+use crate::wire::{Base64, envelope};
+
+/// Starts requests to the proxy's models. From [`Context::models`].
+///
+/// Such a request skips this plugin's own interceptors and router. None can be made until the
+/// proxy has started.
+#[derive(Clone, Copy, Debug)]
+pub struct Models<'a>(pub(super) &'a Context<'a>);
+
+impl<'a> Models<'a> {
+    /// A request to `model`, with a body in `format`.
+    pub fn request(
+        self,
+        model: impl Into<String>,
+        format: Format,
+        body: impl Into<Bytes>,
+    ) -> ModelRequest<'a> {
+        ModelRequest {
+            cx: self.0,
+            model: model.into(),
+            output: format.clone(),
+            input: format,
+            body: body.into(),
+            headers: Headers::default(),
+            query: BTreeMap::new(),
+            options: BTreeMap::new(),
+            needs: Ok(()),
+        }
+    }
+}
+
+/// A request to one of the proxy's models. An option that the host lacks makes sending fail.
+#[must_use = "a request does nothing until `send` or `stream`"]
+pub struct ModelRequest<'a> {
+    cx: &'a Context<'a>,
+    model: String,
+    input: Format,
+    output: Format,
+    body: Bytes,
+    headers: Headers<'static>,
+    query: BTreeMap<String, Vec<String>>,
+    options: BTreeMap<&'static str, String>,
+    needs: Result<()>,
+}
+
+#[derive(Serialize)]
+struct Outgoing<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    host_callback_id: &'a str,
+    entry_protocol: &'a str,
+    exit_protocol: &'a str,
+    model: &'a str,
+    stream: bool,
+    body: Base64<Bytes>,
+    headers: &'a Headers<'static>,
+    query: &'a BTreeMap<String, Vec<String>>,
+    #[serde(flatten)]
+    options: &'a BTreeMap<&'static str, String>,
+}
+
+impl ModelRequest<'_> {
+    /// Asks for the reply in another format than the request's.
+    pub fn output(mut self, format: Format) -> Self {
+        self.output = format;
+        self
+    }
+
+    /// Sets a header.
+    pub fn header(mut self, name: &str, value: &str) -> Self {
+        self.headers.set(name, value);
+        self
+    }
+
+    /// Adds a query parameter.
+    pub fn query(mut self, name: &str, value: &str) -> Self {
+        self.query.entry(name.into()).or_default().push(value.into());
+        self
+    }
+
+    /// Sets Gemini's `alt` parameter.
+    pub fn alt(self, alt: &str) -> Self {
+        self.option("alt", alt, 1)
+    }
+
+    /// Uses only this provider. Needs host v8.0.44.
+    pub fn provider(self, provider: &str) -> Self {
+        self.option("forced_provider", provider, schema::OMIT_BODY)
+    }
+
+    /// Uses only the credential with this id. Needs host v8.0.44.
+    pub fn credential(self, id: &str) -> Self {
+        self.option("auth_id", id, schema::OMIT_BODY)
+    }
+
+    /// Goes through this proxy. Needs host v8.0.44.
+    pub fn proxy(self, url: &str) -> Self {
+        self.option("proxy_url", url, schema::OMIT_BODY)
+    }
+
+    /// Acts as a request to this client path. Needs host v8.0.44.
+    pub fn path(self, path: &str) -> Self {
+        self.option("path", path, schema::OMIT_BODY)
+    }
+
+    /// Acts for the caller with this scope. Needs host v8.1.8.
+    pub fn caller_scope(self, scope: &str) -> Self {
+        self.option("caller_scope", scope, schema::PICK_CANCEL)
+    }
+
+    /// Sends the request and reads the whole reply. An upstream's refusal is an error, which has a
+    /// [status](crate::Error::status) only on v8 hosts.
+    pub fn send(self) -> Result<Response> {
+        self.cx.link.call_with(method::HOST_MODEL_EXECUTE, &self.outgoing(false)?, |reply| {
+            let reply: Head = envelope::open(method::HOST_MODEL_EXECUTE, reply)?;
+            let (status, headers) = (reader::status(reply.status)?, reply.headers.to_static());
+            Ok(Response { status, headers, body: reply.body.bytes()?.clone() })
+        })
+    }
+
+    /// Sends the request for a streamed reply.
+    pub fn stream(self) -> Result<ModelStream> {
+        let methods = [
+            method::HOST_MODEL_EXECUTE_STREAM,
+            method::HOST_MODEL_STREAM_READ,
+            method::HOST_MODEL_STREAM_CLOSE,
+        ];
+        Reader::open(&self.cx.link, methods, &self.outgoing(true)?).map(ModelStream)
+    }
+
+    fn option(mut self, key: &'static str, value: &str, schema: u32) -> Self {
+        self.needs = self.needs.and_then(|()| self.cx.link.require(schema, key));
+        self.options.insert(key, value.into());
+        self
+    }
+
+    fn outgoing(&self, stream: bool) -> Result<Outgoing<'_>> {
+        self.needs.clone()?;
+        let body = match self.input {
+            Format::Gemini | Format::Custom(_) => self.body.clone(),
+            // The upstream goes by the body, whatever the host was told.
+            _ => Edit::new().set("stream", stream).apply(&Body::from(self.body.clone()))?,
+        };
+        Ok(Outgoing {
+            host_callback_id: self.cx.callback_id,
+            entry_protocol: self.input.wire_name(),
+            exit_protocol: self.output.wire_name(),
+            model: &self.model,
+            stream,
+            body: Base64(body),
+            headers: &self.headers,
+            query: &self.query,
+            options: &self.options,
+        })
+    }
+}
+
+impl fmt::Debug for ModelRequest<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelRequest")
+            .field("model", &self.model)
+            .field("input", &self.input)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A model's streamed reply. Dropping it ends the request.
+pub struct ModelStream(Reader);
+
+impl ModelStream {
+    /// The headers.
+    pub fn headers(&self) -> &Headers<'static> {
+        &self.0.headers
+    }
+
+    /// The next chunk as the host framed it, or `None` at the end.
+    pub fn chunk(&mut self) -> Result<Option<Bytes>> {
+        self.0.chunk()
+    }
+
+    /// The reply's events, whatever their framing. A failure is the last item.
+    pub fn events(mut self) -> impl Iterator<Item = Result<Event>> {
+        let mut parser = EventParser::default();
+        reader::events(move |queue| {
+            let Some(chunk) = self.chunk()? else { return Ok(false) };
+            if chunk.starts_with(b"{") {
+                queue.push_back(Event::new(str::from_utf8(&chunk)?));
+                return Ok(true);
+            }
+            // The host sends whole lines, but leaves it to its HTTP handlers to end them.
+            for line in
+                chunk.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
+            {
+                let ending: &[u8] = if line.starts_with(b"data:") { b"\n\n" } else { b"\n" };
+                queue.extend(parser.next(&mut bytes::Buf::chain(line.trim_ascii_end(), ending))?);
+            }
+            Ok(true)
+        })
+    }
+}
+
+impl fmt::Debug for ModelStream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ModelStream").field("headers", self.headers()).finish()
+    }
+}

@@ -1,0 +1,222 @@
+//! One instance of a plugin: registration, reloads, dispatch and shutdown.
+
+mod manifest;
+
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use arc_swap::ArcSwapOption;
+use cliproxy_abi::method;
+use http::StatusCode;
+
+use crate::capability::{About, Call, Moment, Need, Registry, Reply, unchanged};
+use crate::config::{self, Config, Fingerprint, Live};
+use crate::error::{Error, Result};
+use crate::host::{Context, Home, Link, Transport, logger};
+use crate::types::Body;
+use crate::wire::{self, envelope, message};
+
+/// A plugin. The attributes implement it; nobody else should.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a plugin",
+    note = "mark the struct with a capability, such as `#[scheduler]`"
+)]
+pub trait Plugin: Send + Sync + Sized + 'static {
+    #[doc(hidden)]
+    type Settings: Config;
+
+    #[doc(hidden)]
+    const ABOUT: &'static About;
+
+    #[doc(hidden)]
+    fn declare(registry: &mut Registry<Self>);
+
+    #[doc(hidden)]
+    fn build(cx: &Context, settings: Live<Self::Settings>) -> Result<Self>;
+}
+
+/// What a host holds after init. Neither method panics.
+pub(crate) trait Instance: Send + Sync {
+    /// Always answers with an envelope.
+    fn call(&self, method: &str, request: &[u8]) -> Vec<u8>;
+
+    fn shutdown(&self);
+}
+
+/// Runs no author code and makes no host call: this may be only a probe.
+pub(crate) fn instantiate<P: Plugin>(
+    transport: Box<dyn Transport>,
+    home: Home,
+) -> Box<dyn Instance> {
+    Box::new(Runtime::<P> {
+        link: Link::new(transport, home),
+        registry: OnceLock::new(),
+        plugin: ArcSwapOption::empty(),
+        configuration: Mutex::new(Configuration {
+            settings: None,
+            form: None,
+            last_error: String::new(),
+        }),
+    })
+}
+
+struct Runtime<P: Plugin> {
+    link: Arc<Link>,
+    /// Built at the first registration, when the host's schema is known.
+    registry: OnceLock<Registry<P>>,
+    /// Built with the first usable settings, and then kept.
+    plugin: ArcSwapOption<P>,
+    /// Only registrations take this lock.
+    configuration: Mutex<Configuration<P::Settings>>,
+}
+
+struct Configuration<S> {
+    settings: Option<(Live<S>, Fingerprint)>,
+    form: Option<serde_json::Value>,
+    /// The host repeats each reconfigure several times, and once is enough in the log.
+    last_error: String,
+}
+
+message! {
+    struct Registration<'a> {
+        "config_yaml" settings: Body<'a>,
+        "schema_version" schema: Option<u32>,
+    }
+}
+
+impl<P: Plugin> Instance for Runtime<P> {
+    fn call(&self, method: &str, request: &[u8]) -> Vec<u8> {
+        let _logging = logger::enter(&self.link);
+        Error::catch(|| self.dispatch(method, request)).unwrap_or_else(|error| {
+            error.report(method);
+            envelope::failure(&error)
+        })
+    }
+
+    fn shutdown(&self) {
+        let _logging = logger::enter(&self.link);
+        self.link.start_closing();
+        let stopped = Error::catch(|| {
+            self.announce(Moment::Shutdown);
+            // An author's destructor can block or panic, and the host must not wait for good.
+            self.plugin.swap(None).map_or(Ok(()), |plugin| {
+                self.link.spawn("shutdown", move || {
+                    drop(plugin);
+                    Ok(())
+                })
+            })
+        });
+        stopped.unwrap_or_else(|error| error.report("shutdown"));
+        self.link.finish_closing();
+    }
+}
+
+impl<P: Plugin> Runtime<P> {
+    fn dispatch(&self, method: &str, frame: &[u8]) -> Reply {
+        match method {
+            // After a failed register the host's next try is a reconfigure.
+            method::PLUGIN_REGISTER | method::PLUGIN_RECONFIGURE => self.register(frame),
+            method::PLUGIN_QUIESCE => {
+                self.announce(Moment::Quiesce);
+                unchanged()
+            }
+            _ => {
+                let registry = self
+                    .registry
+                    .get()
+                    .ok_or_else(|| Error::internal("the plugin is not registered"))?;
+                let plugin = self.plugin.load();
+                registry.dispatch(&Call {
+                    plugin: plugin.as_ref(),
+                    link: &self.link,
+                    method,
+                    frame,
+                })
+            }
+        }
+    }
+
+    fn register(&self, frame: &[u8]) -> Reply {
+        let request: Registration = wire::parse("request", frame)?;
+        let yaml = request.settings.bytes()?;
+        let mut configuration = self.configuration.lock().unwrap_or_else(PoisonError::into_inner);
+        let registry = self.registry.get_or_init(|| self.declare(request.schema.unwrap_or(1)));
+
+        let error =
+            Error::catch(|| self.configure(registry, &mut configuration, yaml, frame)).err();
+        let error = error.map(|error| error.to_string()).unwrap_or_default();
+        if !error.is_empty() {
+            let consequence = match configuration.settings {
+                Some(_) => "the last good settings stay in use",
+                // A plugin that fails its registration is dropped, and traffic then passes.
+                None if registry.guards_traffic => {
+                    "what this plugin guards is refused until that is fixed"
+                }
+                None => return Err(Error::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
+            };
+            if error != configuration.last_error {
+                log::error!("{error}; {consequence}");
+            }
+        }
+        configuration.last_error = error;
+        self.announce(Moment::Active);
+        // The form runs the author's functions for defaults, so it is made once and may fail alone.
+        let form =
+            || Error::catch(|| Ok(serde_json::to_value(config::manifest_fields::<P::Settings>())?));
+        manifest::answer(
+            registry,
+            configuration.form.get_or_insert_with(|| form().unwrap_or_default()),
+        )
+    }
+
+    fn declare(&self, host_schema: u32) -> Registry<P> {
+        self.link.agree_on_schema(host_schema);
+        logger::install(&self.link);
+        let mut registry = Registry::new(self.link.clone(), P::ABOUT);
+        P::declare(&mut registry);
+        let guard = registry.guards_traffic;
+        registry.unmet.retain(|(need, error)| {
+            let fatal = *need == Need::Essential || (*need == Need::Feature && !guard);
+            if !fatal {
+                log::warn!("{error}");
+            }
+            fatal
+        });
+        registry
+    }
+
+    fn configure(
+        &self,
+        registry: &Registry<P>,
+        current: &mut Configuration<P::Settings>,
+        yaml: &[u8],
+        frame: &[u8],
+    ) -> Result<()> {
+        if let Some((_, error)) = registry.unmet.first() {
+            return Err(error.clone());
+        }
+        let known = current.settings.as_ref().map(|(_, fingerprint)| fingerprint);
+        let Some((settings, fingerprint)) = config::load::<P::Settings>(yaml, known)? else {
+            return Ok(());
+        };
+        if let Some((live, known)) = &mut current.settings {
+            live.replace(settings);
+            *known = fingerprint;
+            self.announce(Moment::SettingsChanged);
+        } else {
+            let live = Live::new(settings);
+            self.plugin.store(Some(Arc::new(P::build(
+                &Context::new(&self.link, "", frame),
+                live.clone(),
+            )?)));
+            current.settings = Some((live, fingerprint));
+        }
+        Ok(())
+    }
+
+    fn announce(&self, moment: Moment) {
+        let hook = self.registry.get().and_then(|registry| registry.hook.as_ref());
+        if let (Some(hook), Some(plugin)) = (hook, self.plugin.load_full()) {
+            hook(&plugin, moment);
+        }
+    }
+}

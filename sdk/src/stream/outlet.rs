@@ -1,0 +1,136 @@
+//! The host's end of a stream: chunks in order, then exactly one close.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, SyncSender};
+
+use cliproxy_abi::method;
+use http::StatusCode;
+use serde::Serialize;
+
+use crate::error::{Error, ErrorCode, Result};
+use crate::host::{Lease, Link};
+use crate::types::Headers;
+use crate::wire::envelope::Failure;
+use crate::wire::{self, Base64};
+
+/// What the host's call returns.
+#[derive(Default)]
+pub(crate) struct Head {
+    pub headers: Headers<'static>,
+}
+
+pub(crate) struct Outlet {
+    link: Arc<Link>,
+    stream_id: String,
+    state: State,
+}
+
+enum State {
+    /// The host's call is waiting, and can still fail with a status.
+    Waiting(Head, SyncSender<Result<Head>>),
+    Open(Lease),
+}
+
+#[derive(Serialize)]
+struct Close<'a> {
+    stream_id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_detail: Option<Failure<'a>>,
+}
+
+impl<'a> Close<'a> {
+    fn new(stream_id: &'a str, error: Option<&'a Error>) -> Self {
+        // Older hosts take a blank message for a clean end.
+        let message = error.map(|error| {
+            Some(error.client_message().trim())
+                .filter(|text| !text.is_empty())
+                .unwrap_or("the stream failed")
+        });
+        Self { stream_id, error: message, error_detail: error.map(Failure::from) }
+    }
+}
+
+impl Outlet {
+    /// Runs `handler` on its own thread, and returns at its first chunk or its end.
+    pub fn serve(
+        link: &Arc<Link>,
+        handler: impl FnOnce(&mut Outlet) -> Result<()> + Send + 'static,
+    ) -> Result<Head> {
+        let (caller, started) = mpsc::sync_channel(1);
+        let mut outlet = Self {
+            link: link.clone(),
+            stream_id: String::new(),
+            state: State::Waiting(Head::default(), caller),
+        };
+        link.spawn("stream", move || {
+            let result = Error::catch(|| handler(&mut outlet));
+            outlet.finish(result)
+        })?;
+        started.recv()?
+    }
+
+    /// Names the stream. The handler's thread is the one that parses the request.
+    pub fn bind(&mut self, stream_id: &str) -> Result<()> {
+        if stream_id.is_empty() {
+            return Err(Error::internal("malformed request: it has no stream_id"));
+        }
+        stream_id.clone_into(&mut self.stream_id);
+        Ok(())
+    }
+
+    /// What the host's call will return, unless it already has.
+    pub fn head(&mut self) -> Option<&mut Head> {
+        match &mut self.state {
+            State::Waiting(head, _) => Some(head),
+            State::Open(_) => None,
+        }
+    }
+
+    pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
+        #[derive(Serialize)]
+        struct Emit<'a> {
+            stream_id: &'a str,
+            payload: Base64<&'a [u8]>,
+        }
+
+        self.open()?;
+        self.link.notify(
+            method::HOST_STREAM_EMIT,
+            &Emit { stream_id: &self.stream_id, payload: Base64(chunk) },
+        )
+    }
+
+    fn open(&mut self) -> Result<()> {
+        if self.head().is_none() {
+            return Ok(());
+        }
+        let unloaded = Error::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the plugin was unloaded before its reply was complete",
+        )
+        .with_code(ErrorCode::StreamTruncated);
+        let lease = self
+            .link
+            .lease(method::HOST_STREAM_CLOSE, &Close::new(&self.stream_id, Some(&unloaded)))?;
+        if let State::Waiting(head, caller) = std::mem::replace(&mut self.state, State::Open(lease))
+        {
+            caller.send(Ok(head)).map_err(|_| Error::internal("the host's call has gone"))?;
+        }
+        Ok(())
+    }
+
+    fn finish(mut self, result: Result<()>) -> Result<()> {
+        let result = result.and_then(|()| self.open());
+        match self.state {
+            State::Waiting(head, caller) => drop(caller.send(result.map(|()| head))),
+            State::Open(lease) => {
+                let error = result.as_ref().err();
+                error.inspect(|error| error.report(method::EXECUTOR_EXECUTE_STREAM));
+                lease.end(Some(wire::to_json(&Close::new(&self.stream_id, error))?));
+            }
+        }
+        Ok(())
+    }
+}
