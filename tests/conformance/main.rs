@@ -1,4 +1,5 @@
 //! Tests of the C ABI and of real libraries, which need no proxy.
 
+mod compile_errors;
 #[cfg(unix)]
 mod header;

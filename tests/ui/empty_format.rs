@@ -1,0 +1,6 @@
+use cliproxy_sdk::prelude::*;
+
+#[executor(input = "chat-completions", output = "")]
+struct Echo;
+
+impl Executor for Echo {}

@@ -1,0 +1,12 @@
+use cliproxy_sdk::prelude::*;
+
+#[scheduler]
+struct Picker {
+    started: std::time::Instant,
+}
+
+impl Scheduler for Picker {
+    fn pick(&self, _: &Context, _: &PickRequest) -> Result<Pick> {
+        Ok(Pick::Pass)
+    }
+}

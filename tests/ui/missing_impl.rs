@@ -1,0 +1,4 @@
+use cliproxy_sdk::prelude::*;
+
+#[scheduler]
+struct Picker;

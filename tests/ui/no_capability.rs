@@ -1,0 +1,4 @@
+use cliproxy_sdk::prelude::*;
+
+#[plugin(name = "idle")]
+struct Idle;

@@ -1,0 +1,5 @@
+use cliproxy_sdk::prelude::*;
+
+#[body_patcher]
+#[request_interceptor]
+struct Both;
