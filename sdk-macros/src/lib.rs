@@ -125,6 +125,9 @@ attributes! {
     /// `on_error = "pass"` a chunk goes through when it fails.
     chunk_interceptor(on_error: ON_ERROR);
 
+    /// Makes a `StreamRewriter` a plugin that changes the events and the text of streams.
+    stream_rewriter() excludes chunk_interceptor;
+
     /// Makes a `ThinkingApplier` a plugin that writes thinking settings for `provider`, by default
     /// the package's name.
     thinking_applier(provider: Texts);

@@ -55,7 +55,7 @@ pub use cliproxy_sdk_macros::{
     frontend_auth, lifecycle, management, model_provider, model_registrar, model_router, plugin,
     quota_provider, request_completion, request_interceptor, request_normalizer,
     request_translator, response_interceptor, response_normalizer, response_translator, scheduler,
-    thinking_applier, usage_observer, websocket_observer,
+    stream_rewriter, thinking_applier, usage_observer, websocket_observer,
 };
 pub use http::{Method, StatusCode};
 pub use {log, serde_json};
@@ -89,6 +89,7 @@ pub use capability::scheduler::{
     CanceledPick, Candidate, Continuity, ContinuityCandidate, ContinuityRequest, Offered, Pick,
     PickRequest, Scheduler,
 };
+pub use capability::stream_rewriter::StreamRewriter;
 pub use capability::thinking_applier::{Thinking, ThinkingApplier, ThinkingRequest};
 pub use capability::usage_observer::{TokenCounts, UsageObserver, UsageRecord};
 pub use capability::websocket_observer::{WebSocketEvent, WebSocketObserver};
@@ -102,8 +103,8 @@ pub use host::{
     WireProfile,
 };
 pub use protocol::{
-    Attachment, Conversation, FinishReason, Message, Part, Role, Tool, ToolCall, ToolResult, Usage,
-    Writer,
+    Attachment, Conversation, EventChange, FinishReason, Message, Part, Passage, Role, TextKind,
+    Texts, Tool, ToolCall, ToolResult, Usage, Writer,
 };
 pub use runtime::Plugin;
 pub use state::{PerRequest, Saved, State};
@@ -132,6 +133,7 @@ pub mod prelude {
     pub use crate::{
         Event, ExecuteRequest, Executor, FinishReason, Role, Stream, Usage, Writer, executor,
     };
+    pub use crate::{EventChange, Passage, StreamRewriter, Texts, stream_rewriter};
     pub use crate::{Extension, extension};
     pub use crate::{InterceptRequest, RequestChange, RequestInterceptor, request_interceptor};
     pub use crate::{InterceptResponse, ResponseChange, ResponseInterceptor, response_interceptor};

@@ -35,8 +35,8 @@ impl<T: Default + 'static> Field for PerRequest<T> {
     }
 
     fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &Self) {
-        request_completion::finally(registry, "per-request state", move |plugin, id| {
-            drop(field(plugin).take(id))
+        request_completion::finally(registry, "per-request state", move |plugin, request| {
+            drop(field(plugin).take(request.request_id()))
         });
     }
 }

@@ -21,6 +21,7 @@ pub mod response_interceptor;
 pub mod response_normalizer;
 pub mod response_translator;
 pub mod scheduler;
+pub mod stream_rewriter;
 pub mod thinking_applier;
 pub mod usage_observer;
 pub mod websocket_observer;

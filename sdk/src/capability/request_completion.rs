@@ -97,17 +97,17 @@ pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Option
     });
 }
 
-/// Calls `free` with the id of each request that ends, after the author's own hook.
+/// Calls `free` with each request that ends, after the author's own hook.
 pub(super) fn finally<P>(
     registry: &mut Registry<P>,
     what: &str,
-    free: impl Fn(&P, &str) + Send + Sync + 'static,
+    free: impl Fn(&P, &CompletedRequest) + Send + Sync + 'static,
 ) {
     registry.flag("request_lifecycle_plugin");
     registry.need(Need::Essential, schema::REQUEST_LIFECYCLE, what);
     registry.fallback(method::REQUEST_COMPLETE, move |call| {
         let request: CompletedRequest = call.parse()?;
-        call.plugin.inspect(|plugin| free(plugin, request.request_id()));
+        call.plugin.inspect(|plugin| free(plugin, &request));
         unchanged()
     });
 }

@@ -9,7 +9,8 @@ use serde::Serialize;
 use super::Context;
 use super::reader::{self, Head, Reader};
 use crate::error::Result;
-use crate::types::{Body, Edit, Event, EventParser, Format, Headers, Response};
+use crate::protocol::{REPLY_FORMAT, Splitter};
+use crate::types::{Body, Edit, Event, Format, Headers, Response};
 use crate::wire::{Base64, envelope};
 
 /// Starts requests to the proxy's models. From [`Context::models`].
@@ -73,6 +74,7 @@ struct Outgoing<'a> {
 impl ModelRequest<'_> {
     /// Asks for the reply in another format than the request's.
     pub fn output(mut self, format: Format) -> Self {
+        self.query.insert(REPLY_FORMAT.into(), vec![format.name().into()]);
         self.output = format;
         self
     }
@@ -191,20 +193,10 @@ impl ModelStream {
 
     /// The reply's events, whatever their framing. A failure is the last item.
     pub fn events(mut self) -> impl Iterator<Item = Result<Event>> {
-        let mut parser = EventParser::default();
+        let mut splitter = Splitter::default();
         reader::events(move |queue| {
             let Some(chunk) = self.chunk()? else { return Ok(false) };
-            if chunk.starts_with(b"{") {
-                queue.push_back(Event::new(str::from_utf8(&chunk)?));
-                return Ok(true);
-            }
-            // The host sends whole lines, but leaves it to its HTTP handlers to end them.
-            for line in
-                chunk.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty())
-            {
-                let ending: &[u8] = if line.starts_with(b"data:") { b"\n\n" } else { b"\n" };
-                queue.extend(parser.next(&mut bytes::Buf::chain(line.trim_ascii_end(), ending))?);
-            }
+            queue.extend(splitter.events(&chunk)?);
             Ok(true)
         })
     }

@@ -2,20 +2,36 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::types::{Body, Fields, Format};
+use crate::types::{Body, Fields, Format, Query};
 use crate::wire::Text;
+
+/// A query parameter by which a calling plugin names the format that it wants the reply in. The
+/// host keeps that from executors, and shows the query to nobody else.
+pub(crate) const REPLY_FORMAT: &str = "cliproxy_sdk_reply_format";
 
 /// The client's protocol, or `None` if nothing in the request tells.
 pub(crate) fn client_format(
     metadata: &Fields,
+    query: &Query,
     source: &Format,
     payload: &Body,
     original: &Body,
 ) -> Option<Format> {
-    // When another plugin calls, the path is that of the outer request.
-    let nested = metadata.text("source") == Some("plugin_host_model_callback");
-    let by_path = metadata.text("request_path").filter(|_| !nested).and_then(of_path);
-    by_path.or_else(|| of_body(source, payload.bytes().ok()?, original.bytes().ok()?))
+    let named = match is_from_plugin(metadata) {
+        // The path is then that of the outer request.
+        true => query.get(REPLY_FORMAT).map(Format::from),
+        false => metadata.text("request_path").and_then(of_path),
+    };
+    named.or_else(|| of_body(source, payload.bytes().ok()?, original.bytes().ok()?))
+}
+
+/// Whether each chat or Gemini chunk is read as JSON, rather than written out as an event's data.
+pub(crate) fn chunks_are_parsed(metadata: &Fields) -> bool {
+    is_from_plugin(metadata) || metadata.text("request_path") == Some("/v1/completions")
+}
+
+fn is_from_plugin(metadata: &Fields) -> bool {
+    metadata.text("source") == Some("plugin_host_model_callback")
 }
 
 fn of_path(path: &str) -> Option<Format> {
@@ -72,7 +88,13 @@ mod tests {
 
     fn client(metadata: &str, source: Format, original: &'static str) -> Option<Format> {
         let metadata = serde_json::from_str(metadata).unwrap();
-        client_format(&metadata, &source, &Body::from("{}"), &Body::from(original))
+        client_format(
+            &metadata,
+            &Query::default(),
+            &source,
+            &Body::from("{}"),
+            &Body::from(original),
+        )
     }
 
     #[test]

@@ -4,11 +4,16 @@ mod client;
 mod conversation;
 mod failure;
 mod framing;
+mod rewrite;
+mod splitter;
 mod writer;
 
-pub(crate) use client::client_format;
+pub(crate) use client::{REPLY_FORMAT, chunks_are_parsed, client_format};
 pub use conversation::{Attachment, Conversation, Message, Part, Role, Tool, ToolCall, ToolResult};
 pub(crate) use failure::{error_body, error_chunk};
 pub(crate) use framing::{Framer, frame_whole};
+pub use rewrite::{EventChange, Passage, TextKind, Texts};
+pub(crate) use rewrite::{Hooks, Rewriter};
+pub(crate) use splitter::Splitter;
 pub(crate) use writer::token_count;
 pub use writer::{FinishReason, Usage, Writer};

@@ -77,6 +77,7 @@ impl<'a> ExecuteRequest<'a> {
     pub fn client_format(&self) -> Option<Format> {
         protocol::client_format(
             self.metadata(),
+            self.query(),
             &self.input_format(),
             self.body(),
             self.original_body(),

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Map, Value, json, value::RawValue};
 
-use super::{Out, bad_gateway, edited, read};
+use super::{Out, bad_gateway, edited, read, refuse_failure};
 use crate::error::Result;
 use crate::protocol::failure::reported_in;
 use crate::types::{Edit, Format};
@@ -102,6 +102,7 @@ pub(super) fn transcript(body: Bytes) -> Result<Bytes> {
     if [&b"event:"[..], b"data:"].iter().any(|start| body.trim_ascii_start().starts_with(start)) {
         return Ok(body);
     }
+    refuse_failure("anthropic", &body)?;
     let Content { content } = read("anthropic", &body)?;
     let mut message: Map<String, Value> = read("anthropic", &body)?;
     message.insert("content".into(), json!([]));

@@ -99,11 +99,23 @@ impl Framer {
 /// A reply that is not streamed, in the shape that the host translates for `client`.
 pub(crate) fn frame_whole(output: &Format, client: Option<&Format>, body: Bytes) -> Result<Bytes> {
     match output {
-        Format::Anthropic if client.is_some_and(|client| client != output) => {
-            anthropic::transcript(body)
-        }
         Format::Codex => responses::closing_event(body),
-        _ => Ok(body),
+        Format::Custom(_) => Ok(body),
+        _ if client.is_none_or(|client| client == output) => Ok(body),
+        Format::Anthropic => anthropic::transcript(body),
+        _ => refuse_failure(output.name(), &body).map(|()| body),
+    }
+}
+
+/// Some upstreams answer 200 with an error, which a translator turns into an empty reply.
+fn refuse_failure(format: &str, body: &[u8]) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Reply {
+        error: Option<serde::de::IgnoredAny>,
+    }
+    match read::<Reply>(format, body)?.error {
+        Some(_) => Err(super::failure::reported_in(&String::from_utf8_lossy(body))),
+        None => Ok(()),
     }
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Out, bad_gateway, read};
+use super::{Out, bad_gateway, read, refuse_failure};
 use crate::error::Result;
 use crate::protocol::failure::reported_in;
 use crate::types::Format;
@@ -72,6 +72,7 @@ pub(super) fn closing_event(body: Bytes) -> Result<Bytes> {
         #[serde(borrow, default)]
         status: Text<'a>,
     }
+    refuse_failure("codex", &body)?;
     let response: Response = read("codex", &body)?;
     let head: &[u8] = match (&*response.kind, &*response.status) {
         ("response.completed" | "response.incomplete", _) => return Ok(body),

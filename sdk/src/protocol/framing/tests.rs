@@ -154,6 +154,11 @@ fn whole_replies_take_the_shape_that_the_host_translates() {
     assert_eq!(whole(Anthropic, Gemini, "data: {}\n\n").unwrap(), "data: {}\n\n");
     assert_eq!(whole(Anthropic, Gemini, "{}").unwrap_err().client_status(), 502);
 
+    for output in [ChatCompletions, Codex, Anthropic, Gemini] {
+        let error = whole(output, Responses, r#"{"error":{"code":429}}"#).unwrap_err();
+        assert_eq!(error.client_status(), 429);
+    }
+
     assert_eq!(whole(Codex, Gemini, COMPLETED).unwrap(), COMPLETED);
     assert_eq!(
         whole(Codex, Gemini, r#"{"status":"incomplete"}"#).unwrap(),
