@@ -141,8 +141,8 @@ fn structure(name: &Ident, container: &Attributes, fields: &FieldsNamed) -> Resu
         let key = attributes.rename.clone().unwrap_or_else(|| container.field_name(ident));
         let mut keys = attributes.aliases.iter().chain([&key]);
         if keys.any(|key| HOST_KEYS.contains(&key.to_lowercase().as_str())) {
-            let never = quote_spanned!(ident.span()=> __config::LeavesHostKeys<'a>);
-            bound.get_or_insert(quote!(where for<'a> Self: #never));
+            let never = quote_spanned!(ident.span()=> __config::LeavesHostKeys<'a, #name>);
+            bound.get_or_insert(quote!(where for<'a> (): #never));
         }
         let default = match (&attributes.default, &container.default) {
             (Some(default), _) => Some(default_value(default, quote!(#ty))),

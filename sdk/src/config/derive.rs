@@ -81,11 +81,10 @@ pub trait Opaque<T> {
 
 impl<T> Opaque<T> for Shown<T> {}
 
-/// Never implemented. A struct that declares one of the host's keys is a `Config` only if it has
-/// this, so that it can still be nested in another.
+/// Never implemented. A struct `S` that declares one of the host's keys is a `Config` only if `()`
+/// has this, so that it can still be nested in another.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` declares `enabled`, `priority` or `store`, which are the host's keys",
-    label = "cannot be a plugin's top-level settings",
-    note = "rename the field, or move it into a nested struct"
+    message = "`{S}` declares `enabled`, `priority` or `store`, which are the host's keys; rename that field",
+    label = "cannot be a plugin's top-level settings"
 )]
-pub trait LeavesHostKeys<'a> {}
+pub trait LeavesHostKeys<'a, S> {}

@@ -41,8 +41,8 @@ pub use live::Live;
 /// }
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a plugin's settings",
-    label = "needs `#[derive(Deserialize, Config)]`",
+    message = "`{Self}` is not a plugin's settings; write `#[derive(Deserialize, Config)]` on it",
+    label = "not settings",
     note = "settings are a struct with named fields"
 )]
 pub trait Config: Sized + Send + Sync + 'static {

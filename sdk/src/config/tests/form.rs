@@ -1,4 +1,4 @@
-#![expect(dead_code, reason = "only the fields' descriptions are read")]
+#![allow(dead_code, reason = "only the fields' descriptions are read")]
 
 use std::{collections::HashMap, path::PathBuf, time::Duration};
 

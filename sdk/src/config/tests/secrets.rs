@@ -30,7 +30,6 @@ enum Mode {
 }
 
 #[derive(Deserialize, Config)]
-#[expect(dead_code, reason = "only the errors are read")]
 struct Settings {
     api_key: Option<Secret>,
     count: Option<u8>,
