@@ -2,3 +2,8 @@
 //! `cargo test -p cliproxy-tests --test real_host`
 
 mod rig;
+mod cooldown_scheduler;
+mod oauth_provider;
+mod page;
+mod executors;
+mod word_filter;

@@ -145,6 +145,15 @@ impl Account {
                 record.entry(key).or_insert(value.clone());
             }
         }
+        for field in ["priority", "note"] {
+            match content.get(field) {
+                Some(Value::String(text)) => attributes.insert(field.into(), text.trim().into()),
+                Some(Value::Number(number)) => {
+                    attributes.insert(field.into(), number.to_string().into())
+                }
+                _ => None,
+            };
+        }
         record.insert(
             "Disabled".into(),
             (content.get("disabled") == Some(&Value::Bool(true))).into(),

@@ -91,17 +91,20 @@ pub fn declare<P: Management>(registry: &mut Registry<P>, _: Options<P>) {
             error.report(request.path());
             Response::from_error(&error, json!({ "error": error.client_message() }).to_string())
         });
-        reply(&for_caller(response, &request)?.to_wire())
+        reply(&for_caller(response, &request).to_wire())
     });
 }
 
-/// Older hosts HTML-escape the strings of whatever looks like JSON. The page script asks for a
-/// prefix that hides it from them, and strips that again.
-fn for_caller(response: Response, request: &ManagementRequest) -> Result<Response> {
-    let is_json = response.headers().get("content-type").is_some_and(|kind| kind.contains("json"));
-    if !is_json || request.headers().get("x-cliproxy-page").is_none() {
-        return Ok(response);
+/// Older hosts HTML-escape the strings of whatever looks like JSON. For the page script the body
+/// goes behind one byte that hides it from them, and its type into a header of its own.
+fn for_caller(response: Response, request: &ManagementRequest) -> Response {
+    if request.headers().get("x-cliproxy-page").is_none() {
+        return response;
     }
-    let body = format!(")]}}'\n{}", response.text()?).into();
-    Ok(Response { body, ..response }.with_header("content-type", "text/plain; charset=utf-8"))
+    let content_type = response.headers().get("content-type").unwrap_or_default().to_owned();
+    let mut wrapped = Response { body: [b"!", &response.body[..]].concat().into(), ..response };
+    wrapped.headers.remove("content-length");
+    wrapped
+        .with_header("content-type", "application/octet-stream")
+        .with_header("x-cliproxy-type", &content_type)
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use bytes::Bytes;
 use http::{Method, StatusCode};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 
 use super::ManagementRequest;
 use crate::error::{Error, Result};
@@ -24,6 +25,7 @@ pub struct Routes<P> {
     route_base: String,
     resource_base: String,
     table: Table<P>,
+    has_script: bool,
     mistake: Option<Error>,
 }
 
@@ -52,6 +54,7 @@ impl<P> Routes<P> {
             route_base: route_base.into(),
             resource_base: resource_base.into(),
             table: Table::default(),
+            has_script: false,
             mistake: None,
         }
     }
@@ -95,10 +98,9 @@ impl<P> Routes<P> {
         name: &str,
         handler: impl Fn(&P, &Context, &ManagementRequest) -> Result<Response> + Send + Sync + 'static,
     ) -> &mut Self {
-        let id = self.resource_base.rsplit('/').next().unwrap_or_default();
         let path = match name.starts_with('/') {
             true => format!("{}{name}", self.route_base),
-            false => format!("{}/plugins/{id}/{name}", self.route_base),
+            false => format!("{}/plugins/{}/{name}", self.route_base, self.plugin_id()),
         };
         let taken =
             self.table.routes.iter().any(|route| route.path == path && route.method == method);
@@ -110,14 +112,13 @@ impl<P> Routes<P> {
     /// An HTML page with an entry in the UI's menu. It calls the plugin's routes through
     /// `<script src="cliproxy.js">`, which is served beside it.
     pub fn page(&mut self, name: &str, menu: &'static str, html: &'static str) -> &mut Self {
-        if self.table.resources.iter().all(|resource| resource.menu.is_empty()) {
-            self.resource(
-                "cliproxy.js",
-                "text/javascript; charset=utf-8",
-                include_bytes!("page.js"),
-            );
+        if !std::mem::replace(&mut self.has_script, true) {
+            let own = format!("/plugins/{}/", self.plugin_id());
+            let mounts = json!({ "management": self.route_base, "resources": self.resource_base, "own": own });
+            let script = format!("{}installCliproxy({mounts});\n", include_str!("page.js"));
+            self.add_resource("cliproxy.js", "", "text/javascript; charset=utf-8", script.into());
         }
-        self.add_resource(name, menu, "text/html; charset=utf-8", html.as_bytes())
+        self.add_resource(name, menu, "text/html; charset=utf-8", html.into())
     }
 
     /// A file for a page, such as a style sheet or an image.
@@ -127,7 +128,11 @@ impl<P> Routes<P> {
         content_type: &str,
         content: &'static [u8],
     ) -> &mut Self {
-        self.add_resource(name, "", content_type, content)
+        self.add_resource(name, "", content_type, content.into())
+    }
+
+    fn plugin_id(&self) -> &str {
+        self.resource_base.rsplit('/').next().unwrap_or_default()
     }
 
     fn add_resource(
@@ -135,11 +140,11 @@ impl<P> Routes<P> {
         name: &str,
         menu: &'static str,
         content_type: &str,
-        content: &'static [u8],
+        content: Bytes,
     ) -> &mut Self {
         let path = format!("{}/{}", self.resource_base, name.trim_start_matches('/'));
         self.check(name, self.table.resources.iter().any(|resource| resource.path == path));
-        let response = Response::new(Bytes::from_static(content))
+        let response = Response::new(content)
             .with_header("content-type", content_type)
             .with_header("x-content-type-options", "nosniff");
         self.table.resources.push(Resource { path, menu, response });

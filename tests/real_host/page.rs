@@ -1,0 +1,23 @@
+//! The script that lets a page call its plugin's routes.
+
+use cliproxy_tests::*;
+use serde_json::json;
+
+#[test]
+fn the_script_finds_the_key_guards_it_and_reads_replies_intact() {
+    let host = Host::builder().plugin(fixture("page"), "").start();
+    python("page_script.py", &[&host.url(), MANAGEMENT_KEY]);
+}
+
+#[test]
+fn a_page_is_in_the_menu_and_its_routes_need_the_key() {
+    let host = Host::builder().plugin(fixture("page"), "").start();
+    let menus = &host.plugin("page")["menus"];
+    assert_eq!((menus.as_array().unwrap().len(), &menus[0]["menu"]), (1, &json!("Blank")));
+    host.get(menus[0]["path"].as_str().unwrap()).anonymous().send().ok();
+
+    let echo = || host.manage("GET", "/plugins/page/echo?a=1");
+    assert_eq!(echo().send().ok().json(), json!({"a": "1"}));
+    assert_eq!(echo().anonymous().send().status, 401);
+    assert_eq!(host.get("/v0/resource/plugins/page/echo").anonymous().send().status, 404);
+}
