@@ -7,3 +7,4 @@ mod oauth_provider;
 mod page;
 mod executors;
 mod word_filter;
+mod settings;

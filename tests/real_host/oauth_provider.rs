@@ -186,6 +186,13 @@ fn refreshes_keep_coming_and_keep_the_users_fields() {
 }
 
 #[test]
+fn a_new_login_is_refreshed_on_time() {
+    let rig = Rig::start(2, &[]);
+    rig.log_in("code=the-code");
+    wait_until("two refreshes", || rig.provider.lock().unwrap().generation >= 3);
+}
+
+#[test]
 fn a_401_refreshes_the_token_before_the_client_notices() {
     let rig = Rig::start(3600, &[]);
     rig.log_in("code=the-code");
