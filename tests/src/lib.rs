@@ -6,6 +6,7 @@
 mod client;
 mod host;
 mod library;
+mod official;
 mod python;
 mod setup;
 mod upstream;
@@ -14,6 +15,7 @@ mod wait;
 pub use client::{Call, Event, Reply, Streaming, chat_request};
 pub use host::{Host, Output, host_schema};
 pub use library::{Library, example, fixture};
+pub use official::{Client, Question};
 pub use python::python;
 pub use setup::{CLIENT_KEY, MANAGEMENT_KEY, MOCK_MODEL, Setup, UPSTREAM_KEYS};
 pub use upstream::{Answer, Received, Sender, Upstream, chat_chunk};

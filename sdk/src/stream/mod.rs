@@ -33,12 +33,17 @@ impl Stream<'_> {
         handler: impl FnOnce(&mut Stream) -> Result<()>,
     ) -> Result<()> {
         let mut stream = Stream { outlet, framer, sent_raw: false };
-        handler(&mut stream)?;
-        if stream.sent_raw {
-            Ok(())
-        } else {
-            stream.framer.finish(&mut |chunk| stream.outlet.emit(chunk))
+        let outcome = Error::catch(|| handler(&mut stream));
+        let Stream { outlet, mut framer, sent_raw } = stream;
+        let outcome = outcome.and_then(|()| match sent_raw {
+            true => Ok(()),
+            false => framer.finish(&mut |chunk| outlet.emit(chunk)),
+        });
+        if let Some(chunk) = outcome.as_ref().err().and_then(|error| framer.failure(error)) {
+            // If the client has left, the first error is still the one to report.
+            let _ = outlet.emit(&chunk);
         }
+        outcome
     }
 
     /// Sends one event of the request's output format, framed for the client at hand.

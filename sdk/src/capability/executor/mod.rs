@@ -59,7 +59,8 @@ pub trait Executor: Send + Sync + 'static {
         })
     }
 
-    /// Counts the request's input tokens.
+    /// Counts the request's input tokens. A count reaches a Messages or Gemini client only if its
+    /// format is among the attribute's `output`; otherwise it gets a 501.
     fn count_tokens(&self, cx: &Context, request: &ExecuteRequest) -> Result<u64> {
         let _ = (cx, request);
         Err(Error::not_implemented("counting tokens"))
@@ -158,6 +159,13 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
 fn count_tokens<P: Executor>(call: &Call<P>) -> Reply {
     let request: ExecuteRequest = call.parse()?;
     let tokens = call.plugin()?.count_tokens(&call.context(&request.callback_id), &request)?;
+    // The host would translate the count as if it were a reply, into an empty one.
+    if let Some(client) =
+        request.client_format().filter(|client| *client != request.output_format())
+    {
+        let what = format!("counting tokens for this client, which needs the output `{client}`,");
+        return Err(Error::not_implemented(&what));
+    }
     let body = protocol::token_count(&request.output_format(), tokens);
     reply(&Answer {
         body: Base64(body),

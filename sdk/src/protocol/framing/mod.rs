@@ -77,6 +77,9 @@ impl Framer {
     /// Ends the stream. It is an error if the closing event never came, since the host would
     /// make the reply look complete.
     pub fn finish(&mut self, emit: Emit) -> Result<()> {
+        if let Protocol::Gemini(progress) = &mut self.protocol {
+            progress.finish(&mut Out { client: &self.client, buffer: &mut self.buffer, emit })?;
+        }
         let (closed, closing) = match &self.protocol {
             Protocol::Chat(progress) => (progress.is_closed(), "finish_reason"),
             Protocol::Responses(progress) => (progress.closed, "response.completed"),
@@ -93,6 +96,14 @@ impl Framer {
             (Protocol::Gemini(_), Format::Anthropic) => emit(b"[DONE]"),
             _ => Ok(()),
         }
+    }
+
+    /// The chunk that announces a failure ahead of the host's own error event, which Google's
+    /// client cannot parse. Before the first chunk the failure still has its status, and needs none.
+    pub fn failure(&self, error: &Error) -> Option<Vec<u8>> {
+        let has_started = matches!(&self.protocol, Protocol::Gemini(progress) if progress.started);
+        (has_started && self.client == Format::Gemini)
+            .then(|| super::error_chunk(&self.client, error))
     }
 }
 

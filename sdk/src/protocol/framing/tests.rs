@@ -142,6 +142,14 @@ fn a_blocked_gemini_prompt_ends_a_translated_reply() {
 }
 
 #[test]
+fn usage_alone_closes_a_gemini_stream_only_as_its_last_chunk() {
+    let usage = r#"{"usageMetadata":{"trafficType":"PROVISIONED_THROUGHPUT","totalTokenCount":3}}"#;
+    assert_eq!(data(&chunks(Gemini, Gemini, &[usage]))[1]["candidates"][0]["finishReason"], "STOP");
+    assert!(frame(Gemini, Gemini, &[usage, r#"{"candidates":[]}"#]).1.is_err());
+    assert!(frame(Gemini, Gemini, &[r#"{"usageMetadata":{"totalTokenCount":3}}"#]).1.is_err());
+}
+
+#[test]
 fn whole_replies_take_the_shape_that_the_host_translates() {
     let whole = |output, client, body: &'static str| {
         let framed = frame_whole(&output, Some(&client), body.into())?;

@@ -47,7 +47,8 @@ impl Joint {
             Self::Sse => {
                 let mut follows_event = false;
                 for frame in frames {
-                    if frame.event.is_some() && std::mem::replace(&mut follows_event, true) {
+                    let is_blank = frame.raw.trim_ascii().is_empty();
+                    if !is_blank && std::mem::replace(&mut follows_event, frame.event.is_some()) {
                         end_event(&mut chunk);
                     }
                     chunk.extend(frame.raw);
