@@ -46,6 +46,8 @@ mod protocol;
 mod runtime;
 mod state;
 mod stream;
+#[cfg(feature = "testing")]
+pub mod testing;
 mod types;
 mod wire;
 
@@ -164,6 +166,8 @@ pub mod __private {
 
     pub use crate::capability::*;
     pub use crate::ffi::init;
+    #[cfg(feature = "testing")]
+    pub use crate::ffi::loader::Library;
 
     pub fn models(models: impl IntoIterator<Item: Into<crate::Model>>) -> Vec<crate::Model> {
         models.into_iter().map(Into::into).collect()

@@ -5,6 +5,8 @@
 mod export;
 mod home;
 mod image;
+#[cfg(feature = "testing")]
+pub(crate) mod loader;
 mod transport;
 
 pub use export::init;

@@ -11,7 +11,7 @@ pub use routes::Routes;
 use routes::Table;
 
 use super::{Options, Registry, reply};
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::types::{Body, Headers, Query, Response};
 use crate::wire::{Text, message};
 

@@ -1,0 +1,36 @@
+//! An embedded host for tests. It runs the real dispatch and the real JSON, in process or through
+//! a library's C ABI, and never touches the network.
+//!
+//! Start a [`Harness`], script the host's side with [`TestReply`] and [`TestCredential`], send a
+//! [`TestRequest`] to a capability, and read the [`Outcome`].
+
+// Everything here is written from the host's behaviour in plain JSON. It shares no request or
+// reply type with the SDK, so that a mistake in one cannot hide a mistake in the other.
+mod callbacks;
+mod command;
+mod credential;
+mod execute;
+mod go;
+mod harness;
+mod intercept;
+mod management;
+mod outcome;
+mod provider;
+mod request;
+mod script;
+mod select;
+mod setup;
+mod since;
+mod state;
+mod upstream;
+
+pub use command::Exit;
+pub use credential::TestCredential;
+pub use execute::OpenStream;
+pub use harness::Harness;
+pub use outcome::{Failure, Outcome};
+pub use request::{TestBody, TestRequest};
+pub use script::{Sent, TestReply};
+pub use select::{Picked, Routed, Verdict};
+pub use serde_json::{Value, json};
+pub use setup::Setup;

@@ -1,0 +1,147 @@
+//! Choosing the plugin, the host's version and what the host has at the start.
+
+use std::path::{Path, PathBuf};
+use std::{env::consts::DLL_SUFFIX, fs, sync::Arc};
+
+use cliproxy_abi::schema;
+use tempfile::TempDir;
+
+use super::state::{Host, Script};
+use super::{Failure, Harness, TestCredential, TestReply};
+use crate::ffi::loader::Library;
+use crate::host::{Home, Transport};
+use crate::runtime::{Instance, Plugin, instantiate};
+
+/// A [`Harness`] that has not started yet.
+#[derive(Clone)]
+#[must_use]
+pub struct Setup {
+    source: Source,
+    in_place: bool,
+    pub(super) id: String,
+    pub(super) schema: u32,
+    pub(super) config: String,
+    pub(super) credentials: Vec<TestCredential>,
+    pub(super) http: Vec<Script>,
+}
+
+#[derive(Clone)]
+enum Source {
+    InProcess(fn(Box<dyn Transport>, Home) -> Box<dyn Instance>),
+    Library(PathBuf),
+}
+
+impl Harness {
+    /// Starts `P` with these settings on the newest host. Panics if the host would drop it.
+    #[track_caller]
+    pub fn new<P: Plugin>(config: &str) -> Self {
+        match Self::plugin::<P>().config(config).start() {
+            Ok(harness) => harness,
+            Err(failure) => panic!("the plugin did not register: {failure}"),
+        }
+    }
+
+    /// Sets up `P`, to run in this process. Its id is the name of its crate.
+    pub fn plugin<P: Plugin>() -> Setup {
+        let krate = std::any::type_name::<P>().split("::").next().unwrap_or_default();
+        Setup::new(Source::InProcess(instantiate::<P>), krate.replace('_', "-"))
+    }
+
+    /// Sets up a plugin library in any language. Loading it runs its code in this process.
+    ///
+    /// Its id is its file name without the version; Cargo's `libmy_plugin.so` is `my-plugin`.
+    pub fn library(path: impl AsRef<Path>) -> Setup {
+        let path = path.as_ref();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let versioned = stem.rsplit_once("-v").filter(|(_, version)| {
+            version.starts_with(|first: char| first.is_ascii_digit())
+        });
+        let id = match (versioned, stem.strip_prefix("lib")) {
+            (Some((id, _)), _) => id.to_owned(),
+            (None, Some(krate)) => krate.replace('_', "-"),
+            (None, None) => stem.to_string(),
+        };
+        Setup::new(Source::Library(path.to_owned()), id)
+    }
+}
+
+impl Setup {
+    fn new(source: Source, id: String) -> Self {
+        let (config, credentials, http) = Default::default();
+        Self { source, in_place: false, id, schema: schema::NEWEST, config, credentials, http }
+    }
+
+    /// Plays a host with this schema: 1 is v7.2.102, 3 is v7.2.140 and 11, the default, is v8.1.8.
+    /// With 0 the host sends no number, as v7.1.48 does.
+    pub fn schema(self, schema: u32) -> Self {
+        Self { schema, ..self }
+    }
+
+    /// Sets the plugin's id.
+    pub fn id(self, id: &str) -> Self {
+        Self { id: id.to_owned(), ..self }
+    }
+
+    /// Sets the plugin's block of the proxy's YAML. The host adds `enabled` and `priority`.
+    pub fn config(self, yaml: &str) -> Self {
+        Self { config: yaml.to_owned(), ..self }
+    }
+
+    /// As [`Harness::add_credential`], before the plugin starts.
+    pub fn credential(mut self, credential: impl Into<TestCredential>) -> Self {
+        self.credentials.push(credential.into());
+        self
+    }
+
+    /// As [`Harness::on_http`], before the plugin starts.
+    pub fn on_http(mut self, url: &str, reply: TestReply) -> Self {
+        self.http.push(Script::new(url, reply));
+        self
+    }
+
+    /// Loads the library file itself, and so shares its statics and its data folder. The default
+    /// is a copy in the harness's folder.
+    pub fn in_place(self) -> Self {
+        Self { in_place: true, ..self }
+    }
+
+    /// Loads and registers the plugin. Fails where the real host would drop it.
+    pub fn start(self) -> Result<Harness, Failure> {
+        let harness = self.load()?;
+        harness.start()?;
+        Ok(harness)
+    }
+
+    /// Loads the plugin and sends it nothing. [`Harness::configure`] registers it.
+    pub fn load(mut self) -> Result<Harness, Failure> {
+        let folder = TempDir::with_prefix("cliproxy-")
+            .map_err(|error| Failure::new(format!("cannot make a temporary folder: {error}")))?;
+        if let (Source::Library(path), false) = (&mut self.source, self.in_place) {
+            let plugins = folder.path().join("plugins");
+            let copy = plugins.join(format!("{}{DLL_SUFFIX}", self.id.replace(['/', '\\'], "-")));
+            fs::create_dir(&plugins).and_then(|()| fs::copy(&*path, &copy)).map_err(|error| {
+                Failure::new(format!("cannot read {}: {error}", path.display()))
+            })?;
+            *path = copy;
+        }
+        self.load_in(Arc::new(folder))
+    }
+
+    pub(super) fn load_in(self, folder: Arc<TempDir>) -> Result<Harness, Failure> {
+        let host = Arc::new(Host::new(self.schema));
+        host.update(|state| {
+            state.http = self.http.clone();
+            state.credentials = self.credentials.clone();
+        });
+        let plugin = match &self.source {
+            Source::InProcess(instantiate) => {
+                let home = Home { id: self.id.clone(), data_dir: Some(folder.path().join("data")) };
+                instantiate(Box::new(host.clone()), home)
+            }
+            Source::Library(path) => {
+                Box::new(Library::open(path, Arc::new(host.clone())).map_err(Failure::new)?)
+            }
+        };
+        Ok(Harness { host, plugin, registration: Default::default(), setup: self, folder })
+    }
+}
