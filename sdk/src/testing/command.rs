@@ -75,7 +75,8 @@ fn flag_value(flag: &Value, text: &str, set: bool) -> Result<Value, Failure> {
         ("duration", text) => text.parse().ok().map(go_duration),
         _ => None,
     };
-    let value = value.ok_or_else(|| Failure::new(format!("invalid {kind} {text:?} for -{name}")))?;
+    let value =
+        value.ok_or_else(|| Failure::new(format!("invalid {kind} {text:?} for -{name}")))?;
     Ok(json!({"Name": name, "Type": kind, "Value": value, "Set": set}))
 }
 

@@ -81,8 +81,14 @@ impl Harness {
     }
 
     /// The client's format if it is declared, else `second`, else the first that can be translated.
-    fn choose_format(&self, side: &str, client: &Format, second: &Format) -> Result<Format, Failure> {
-        let names = self.manifest().field("capabilities").texts(&format!("executor_{side}_formats"));
+    fn choose_format(
+        &self,
+        side: &str,
+        client: &Format,
+        second: &Format,
+    ) -> Result<Format, Failure> {
+        let names =
+            self.manifest().field("capabilities").texts(&format!("executor_{side}_formats"));
         let declared: Vec<_> = names.iter().map(|name| Format::from(&**name)).collect();
         let by_plugin = side == "output" && self.declares("response_translator");
         let translatable = |format: &&Format| {

@@ -33,11 +33,14 @@ impl Harness {
             return outcome;
         }
         let mut fields = self.common_fields(request);
-        go::extend(&mut fields, json!({
-            "ToFormat": if phase == "after" { request.upstream_format().wire_name() } else { "" },
-            "Stream": request.stream, "Headers": go::multimap(&outcome.headers),
-            "Body": if omit { Value::Null } else { go::bytes(&outcome.body) },
-        }));
+        go::extend(
+            &mut fields,
+            json!({
+                "ToFormat": if phase == "after" { request.upstream_format().wire_name() } else { "" },
+                "Stream": request.stream, "Headers": go::multimap(&outcome.headers),
+                "Body": if omit { Value::Null } else { go::bytes(&outcome.body) },
+            }),
+        );
         if self.host.schema >= since::V8_1 {
             fields["CallerScope"] = fields["Metadata"]["caller_scope"].clone();
         }
@@ -74,9 +77,12 @@ impl Harness {
         let mut outcome = Outcome::new(content_type("application/json"), body.into().0);
         outcome.status = request.status;
         let mut fields = self.response_fields(request, &outcome.headers, true);
-        go::extend(&mut fields, json!({
-            "Stream": false, "Body": go::bytes(&outcome.body), "StatusCode": request.status,
-        }));
+        go::extend(
+            &mut fields,
+            json!({
+                "Stream": false, "Body": go::bytes(&outcome.body), "StatusCode": request.status,
+            }),
+        );
         if self.host.schema >= since::V8_1 {
             fields["Kind"] = "execution".into();
         }
@@ -100,9 +106,12 @@ impl Harness {
             let history = &stream.chunks[stream.chunks.len().saturating_sub(HISTORY_CHUNKS)..];
             let history = (!history.is_empty() && !self.speaks(since::NO_CHUNK_HISTORY))
                 .then(|| history.iter().map(go::bytes).collect::<Value>());
-            go::extend(&mut fields, json!({
-                "Body": go::bytes(&chunk), "HistoryChunks": history, "ChunkIndex": index,
-            }));
+            go::extend(
+                &mut fields,
+                json!({
+                    "Body": go::bytes(&chunk), "HistoryChunks": history, "ChunkIndex": index,
+                }),
+            );
             let mut step = Outcome::new(stream.headers.clone(), chunk);
             let mut dropped = index < 0;
             step.attempt(|step| {
@@ -197,10 +206,13 @@ impl Harness {
         let body = with_bodies.then(|| go::bytes(request.body()));
         let mut fields = self.common_fields(request);
         fields.as_object_mut().and_then(|fields| fields.remove("TraceID"));
-        go::extend(&mut fields, json!({
-            "RequestHeaders": go::multimap(&request.headers),
-            "ResponseHeaders": go::multimap(headers), "OriginalRequest": body, "RequestBody": body,
-        }));
+        go::extend(
+            &mut fields,
+            json!({
+                "RequestHeaders": go::multimap(&request.headers),
+                "ResponseHeaders": go::multimap(headers), "OriginalRequest": body, "RequestBody": body,
+            }),
+        );
         fields
     }
 }

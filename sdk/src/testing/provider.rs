@@ -82,7 +82,12 @@ impl Harness {
         self.provide("quota_provider", QUOTA_RESET, quota_request(credential))
     }
 
-    fn provide(&self, capability: &str, method: &str, mut request: Value) -> Result<Value, Failure> {
+    fn provide(
+        &self,
+        capability: &str,
+        method: &str,
+        mut request: Value,
+    ) -> Result<Value, Failure> {
         self.require(capability)?;
         request[if capability == "quota_provider" { "host" } else { "Host" }] = host_summary();
         self.send(method, request).map(go::decode_bodies)
@@ -95,10 +100,13 @@ impl Harness {
             _ => (request.status, ""),
         };
         let mut fields = self.common_fields(request);
-        go::extend(&mut fields, json!({
-            "Stream": request.stream, "Outcome": outcome, "StatusCode": status, "Error": error,
-            "StartedAt": go::now(), "CompletedAt": go::now(),
-        }));
+        go::extend(
+            &mut fields,
+            json!({
+                "Stream": request.stream, "Outcome": outcome, "StatusCode": status, "Error": error,
+                "StartedAt": go::now(), "CompletedAt": go::now(),
+            }),
+        );
         self.ask(("request_lifecycle_plugin", REQUEST_COMPLETE), request, fields).map(drop)
     }
 
@@ -137,10 +145,13 @@ impl Harness {
         let event: Value = serde_json::from_slice(&payload).unwrap_or_default();
         let credential = request.credential.clone().unwrap_or_else(|| "test.json".into());
         let mut fields = self.common_fields(request);
-        go::extend(&mut fields, json!({
-            "Provider": credential.kind(), "AuthID": credential.name, "AuthLabel": "",
-            "AuthType": "oauth", "EventType": event.text("type"), "Payload": go::bytes(payload),
-        }));
+        go::extend(
+            &mut fields,
+            json!({
+                "Provider": credential.kind(), "AuthID": credential.name, "AuthLabel": "",
+                "AuthType": "oauth", "EventType": event.text("type"), "Payload": go::bytes(payload),
+            }),
+        );
         let target = ("websocket_response_observer", WEBSOCKET_RESPONSE_EVENT);
         self.ask(target, request, fields).map(drop)
     }

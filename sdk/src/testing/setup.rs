@@ -53,9 +53,9 @@ impl Harness {
     pub fn library(path: impl AsRef<Path>) -> Setup {
         let path = path.as_ref();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let versioned = stem.rsplit_once("-v").filter(|(_, version)| {
-            version.starts_with(|first: char| first.is_ascii_digit())
-        });
+        let versioned = stem
+            .rsplit_once("-v")
+            .filter(|(_, version)| version.starts_with(|first: char| first.is_ascii_digit()));
         let id = match (versioned, stem.strip_prefix("lib")) {
             (Some((id, _)), _) => id.to_owned(),
             (None, Some(krate)) => krate.replace('_', "-"),

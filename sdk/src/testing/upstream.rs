@@ -120,7 +120,12 @@ impl Host {
     }
 
     /// Takes a call as far as the reply's headers.
-    fn send(&self, kind: Kind, request: &Value, stream: bool) -> Result<(TestReply, Owner), Failure> {
+    fn send(
+        &self,
+        kind: Kind,
+        request: &Value,
+        stream: bool,
+    ) -> Result<(TestReply, Owner), Failure> {
         let sent = Sent::new(request.clone());
         sent.wire().bytes("body")?;
         let mut state = self.lock();
@@ -183,7 +188,8 @@ fn model_reply(state: &mut State, request: &Value, stream: bool) -> Result<TestR
     let model = request.text("model");
     let reply = Script::next(&mut state.models, model).unwrap_or_else(|| {
         let message = format!("unknown provider for model {model}");
-        TestReply::new(json!({"error": {"message": message, "code": "model_not_found"}})).status(400)
+        TestReply::new(json!({"error": {"message": message, "code": "model_not_found"}}))
+            .status(400)
     });
     if reply.status >= 400 {
         let body = reply.chunks.concat();
