@@ -3,3 +3,6 @@
 mod compile_errors;
 #[cfg(unix)]
 mod header;
+mod management;
+mod executor;
+mod stream_rewriter;

@@ -1,1 +1,64 @@
+use cliproxy_sdk::testing::*;
 
+use super::Relay;
+
+const TEXT: &str = r#"{"choices":[{"delta":{"content":"hello"}}]}"#;
+const END: &str = r#"{"choices":[{"delta":{},"finish_reason":"stop"}]}"#;
+
+fn relay(upstream: TestReply) -> Harness {
+    let settings = "base_url: http://upstream.test/v1/\napi_key: sk-fake\nmodels: [a, b]";
+    let host = Harness::new::<Relay>(settings);
+    host.on_http("/v1/chat/completions", upstream);
+    host
+}
+
+#[test]
+fn it_relays_with_its_own_key() {
+    let host = relay(TestReply::new(json!({"choices": [{"message": {"content": "hello"}}]})));
+    assert_eq!(host.models().unwrap(), ["a", "b"]);
+    let reply = host.execute(&TestRequest::chat("hi").model("b").bearer("client-key"));
+    assert_eq!(reply.content(), "hello");
+
+    let sent = &host.http_requests()[0];
+    assert_eq!(sent.url(), "http://upstream.test/v1/chat/completions");
+    assert_eq!(sent.header("authorization"), Some("Bearer sk-fake"));
+    assert_eq!(sent.json()["model"], "b");
+}
+
+#[test]
+fn it_asks_for_usage_only_for_clients_that_cannot() {
+    let host = relay(TestReply::events([TEXT, END, "[DONE]"]));
+    assert_eq!(host.execute(&TestRequest::chat("hi").stream()).chunks(), [TEXT, END]);
+    assert_eq!(host.execute(&TestRequest::prompt("anthropic", "hi").stream()).content(), "hello");
+    let sent = host.http_requests();
+    let options: Vec<_> = sent.iter().map(|sent| sent.json()["stream_options"].take()).collect();
+    assert_eq!(options, [Value::Null, json!({"include_usage": true})]);
+}
+
+#[test]
+fn a_refusal_keeps_its_status_and_retry_time() {
+    let host = relay(TestReply::new("slow down").status(429).header("retry-after", "7"));
+    for request in [TestRequest::chat("hi"), TestRequest::chat("hi").stream()] {
+        let reply = host.execute(&request);
+        assert_eq!((reply.status(), reply.error().unwrap().retry_after_seconds), (429, Some(7)));
+    }
+}
+
+#[test]
+fn an_upstream_that_stops_early_fails_the_stream() {
+    for upstream in [TestReply::events([TEXT]), TestReply::events([TEXT]).cut()] {
+        let reply = relay(upstream).execute(&TestRequest::chat("hi").stream());
+        assert_eq!(reply.content(), "hello");
+        assert_eq!(reply.error().unwrap().code, "stream_truncated");
+    }
+}
+
+#[test]
+fn a_client_that_leaves_ends_the_upstream_call() {
+    let host = relay(TestReply::events([TEXT]).hang());
+    let mut stream = host.open_stream(&TestRequest::chat("hi")).unwrap();
+    assert_eq!(stream.next().unwrap().unwrap(), TEXT);
+    assert_eq!(host.open_upstreams(), 1);
+    drop(stream);
+    host.wait_until(|host| host.open_upstreams() == 0);
+}

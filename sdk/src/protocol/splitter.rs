@@ -68,6 +68,11 @@ impl Splitter {
     fn read_line(&mut self) -> Result<bool> {
         let line = str::from_utf8(&self.raw[self.scanned..])?.trim_end_matches(['\r', '\n']);
         let is_first = std::mem::replace(&mut self.scanned, self.raw.len()) == 0;
+        // A Responses client on a WebSocket gets bare JSON too.
+        if is_first && line.starts_with('{') {
+            self.data = Some(line.into());
+            return Ok(true);
+        }
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);
         match (field, &mut self.data) {
@@ -87,10 +92,7 @@ impl Splitter {
             return raw.ends_with(b"data: [DONE]");
         }
         let unread = &self.raw[self.scanned..];
-        let Some(unread) = unread.strip_prefix(b"data:").or(unread.is_empty().then_some(b""))
-        else {
-            return false;
-        };
+        let unread = unread.strip_prefix(b"data:").unwrap_or(unread);
         let data = [self.data.as_deref().unwrap_or("").as_bytes(), unread].concat();
         serde_json::from_slice::<IgnoredAny>(&data).is_ok()
     }

@@ -110,6 +110,20 @@ fn chunks_may_hold_any_part_of_an_event() {
 }
 
 #[test]
+fn a_websockets_bare_responses_events_are_rewritten() {
+    let bare = |text| {
+        let events = Splitter::default().events(&stream(&Responses, text, 3).concat()).unwrap();
+        events.map(|event| event.data().into()).collect::<Vec<Vec<u8>>>()
+    };
+    let sent = rewrite(Rewriter::new(Responses, false), &bare("a sécret séc"));
+    // The host reads each line by itself, with or without `data:`.
+    let lines = sent.iter().flat_map(|chunk| chunk.split(|&byte| byte == b'\n'));
+    let lines: Vec<_> =
+        lines.map(|line| line.strip_prefix(b"data: ").unwrap_or(line).into()).collect();
+    assert_eq!(read(&Responses, &lines), read(&Responses, &bare("a \"X\" séc")));
+}
+
+#[test]
 fn choices_are_rewritten_apart() {
     let chunk = |index: u8, text: &str, reason: Option<&str>| {
         let choice = json!({"index": index, "delta": {"content": text}, "finish_reason": reason});
