@@ -47,7 +47,7 @@ fn a_login_proves_its_verifier_and_names_the_file() {
     assert_eq!(account["FileName"], "oauth-provider-.._2f7.json");
     assert_eq!(account["Metadata"]["refresh_interval_seconds"], 300);
 
-    let sent = form(&host.http_requests()[0].text());
+    let sent = form(host.http_requests()[0].text());
     assert_eq!(sent["code"], "the-code");
     let challenge = URL_SAFE_NO_PAD.encode(Sha256::digest(&sent["code_verifier"]));
     assert_eq!(query["code_challenge"], challenge);
