@@ -104,5 +104,9 @@ fn export(plugin: &syn::Ident, attribute: Span) -> TokenStream {
 
         #[cfg(not(test))]
         ::cliproxy_sdk::__export!(#plugin);
+
+        // Without the export, a plugin that has no tests yet would be dead code.
+        #[cfg(test)]
+        const _: ::core::option::Option<&#plugin> = ::core::option::Option::None;
     }
 }
