@@ -104,9 +104,9 @@ fn unusable_settings_withhold_all_traffic() {
     all_is_withheld(&host.start(), &upstream, cause);
 }
 
-/// The oldest hosts send the error with a 200, and then not every client raises.
-fn is_withheld(got: &Value) -> bool {
-    got["error"].is_string() || host_schema() < 2 && got["text"] == ""
+/// The oldest hosts send a whole error with a 200, and then not every client raises.
+fn is_withheld(got: &Value, stream: bool) -> bool {
+    got["error"].is_string() || host_schema() < 2 && !stream && got["text"] == ""
 }
 
 fn all_is_withheld(host: &Host, upstream: &Upstream, cause: &str) {
@@ -114,7 +114,7 @@ fn all_is_withheld(host: &Host, upstream: &Upstream, cause: &str) {
     upstream.answer_with(|request| Answer::chat(request, &["hunter2"]));
     for (client, stream) in Client::each_way() {
         let got = client.ask(host, MOCK_MODEL, "hunter2").stream(stream).send();
-        assert!(is_withheld(&got) && !got.to_string().contains("hunter2"), "{got}");
+        assert!(is_withheld(&got, stream) && !got.to_string().contains("hunter2"), "{got}");
     }
     assert!(upstream.requests().iter().all(|request| !request.body.contains("hunter2")));
 }
@@ -195,7 +195,9 @@ fn streams_of_every_origin_are_filtered() {
             .env("OUTPUT_FORMAT", output)
             .plugin(fixture("scripted"), "")
             .plugin(fixture("model-caller"), "")
-            .plugin(example("word-filter"), "words: {secret: X, done: Y, é: '\"'}")
+            // The second filter gets the chunks that the first one joined.
+            .plugin(example("word-filter"), "priority: 2\nwords: {secret: hidden, é: '\"'}")
+            .plugin(example("word-filter").named("second"), "words: {hidden: X, done: Y}")
             .start();
         host.wait_for_model("scripted");
         for (client, stream) in Client::each_way() {
@@ -203,7 +205,7 @@ fn streams_of_every_origin_are_filtered() {
                 let ask = |prompt| client.ask(&host, model, prompt).stream(stream);
                 let what = (output, client, stream, model);
                 if host_schema() < 2 {
-                    assert!(is_withheld(&ask("say a").send()), "{what:?}");
+                    assert!(is_withheld(&ask("say a").send(), stream), "{what:?}");
                     continue;
                 }
                 let got = ask("say a se|cr|et,| sec|ret").send();

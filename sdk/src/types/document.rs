@@ -126,7 +126,7 @@ pub(crate) fn apply(source: &[u8], splices: &[Splice]) -> Vec<u8> {
 }
 
 /// Where `piece` lies in `source`, if it was cut from it.
-fn span(source: &str, piece: &str) -> Option<Range<usize>> {
+pub(crate) fn span(source: &str, piece: &str) -> Option<Range<usize>> {
     let start = piece.as_ptr().addr().checked_sub(source.as_ptr().addr())?;
     (start < source.len() && !piece.is_empty()).then_some(start..start + piece.len())
 }
@@ -200,9 +200,7 @@ impl<'a> Container<'a> {
         let Some(inside) = inside else {
             return serde_json::from_str::<&RawValue>(json).map(|_| None);
         };
-        let mut parser = serde_json::Deserializer::from_str(json);
-        let members = parser.deserialize_any(Members)?;
-        parser.end()?;
+        let members = members(json)?;
 
         let mut end = json.len() - inside.len();
         let head = &json[..end];
@@ -254,6 +252,13 @@ impl<'a> Container<'a> {
         };
         Some(&mut self.entries[index].value)
     }
+}
+
+/// The keys and values of an object, or with empty keys the elements of an array.
+pub(crate) fn members(json: &str) -> serde_json::Result<Vec<(Text<'_>, &RawValue)>> {
+    let mut parser = serde_json::Deserializer::from_str(json);
+    let members = parser.deserialize_any(Members)?;
+    parser.end().map(|()| members)
 }
 
 struct Members;

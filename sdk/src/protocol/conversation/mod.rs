@@ -18,7 +18,7 @@ pub use message::{Attachment, Message, Part, Role, Tool, ToolCall, ToolResult};
 /// A request's messages and tools, the same in every format. Its text is borrowed from the body.
 ///
 /// A system prompt is the first message, and each tool result is a message of its own. `Debug`
-/// shows no text.
+/// shows no message's text.
 ///
 /// ```
 /// use cliproxy_sdk::{Body, Conversation, Format, Role};

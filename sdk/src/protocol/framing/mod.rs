@@ -172,7 +172,7 @@ fn read<'a, T: Deserialize<'a>>(format: &str, json: &'a (impl AsRef<[u8]> + ?Siz
     })
 }
 
-fn edited(json: &str, edit: Edit) -> Result<String> {
+pub(super) fn edited(json: &str, edit: Edit) -> Result<String> {
     Ok(String::from_utf8(edit.apply(&Body::from(json.to_owned()))?.into())?)
 }
 

@@ -3,16 +3,16 @@
 //! Holding back text holds back the events that it came in. So where nothing is replaced in the
 //! end, the client gets the very same events.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, ops::Range};
 
 use super::passage::Rewrite;
 use super::steps::{Lane, Step};
 use super::texts::rewritten_arguments;
-use super::walk::Found;
+use super::walk::{Found, splice};
 use super::{Passage, TextKind};
 use crate::error::Result;
 use crate::protocol::splitter::Frame;
-use crate::types::Edit;
+use crate::types::document::Splice;
 
 #[derive(Default)]
 pub(super) struct Backlog {
@@ -30,7 +30,7 @@ struct Queue {
 #[derive(Default)]
 struct Entry {
     frame: Frame,
-    edit: Option<Edit>,
+    splices: Vec<Splice>,
     unsettled: usize,
 }
 
@@ -45,7 +45,7 @@ struct OpenText {
 
 struct Piece {
     entry: usize,
-    path: String,
+    span: Range<usize>,
     /// How many of its bytes are still held.
     held: usize,
     settled: String,
@@ -69,7 +69,7 @@ impl Backlog {
                 }
                 Step::Whole(found) if wanted(&found) => {
                     if let Some(new) = found.rewritten(rewrite)? {
-                        self.queue.entry(entry).set(found.path, new);
+                        self.queue.entry(entry).splices.push(splice(found.span, new));
                     }
                 }
                 Step::Whole(_) => {}
@@ -94,10 +94,10 @@ impl Backlog {
     }
 
     /// The oldest event and its changes, once nothing in it is held.
-    pub fn release(&mut self) -> Option<(Frame, Option<Edit>)> {
+    pub fn release(&mut self) -> Option<(Frame, Vec<Splice>)> {
         self.queue.entries.front().filter(|entry| entry.unsettled == 0)?;
         self.queue.released += 1;
-        self.queue.entries.pop_front().map(|entry| (entry.frame, entry.edit))
+        self.queue.entries.pop_front().map(|entry| (entry.frame, entry.splices))
     }
 
     fn extend(&mut self, entry: usize, lane: Lane, found: Found, rewrite: Rewrite) -> Result<()> {
@@ -108,10 +108,10 @@ impl Backlog {
         });
         let text = &mut self.open[at];
         text.held.push_str(&found.text);
-        let (path, held) = (found.path, found.text.len());
+        let (span, held) = (found.span, found.text.len());
         text.pieces.push_back(Piece {
             entry,
-            path,
+            span,
             held,
             settled: String::new(),
             is_changed: false,
@@ -159,7 +159,7 @@ impl OpenText {
                 let entry = queue.entry(piece.entry);
                 entry.unsettled -= 1;
                 if piece.is_changed {
-                    entry.set(piece.path, piece.settled);
+                    entry.splices.push(splice(piece.span, piece.settled));
                 }
             }
         }
@@ -171,11 +171,5 @@ impl OpenText {
 impl Queue {
     fn entry(&mut self, number: usize) -> &mut Entry {
         &mut self.entries[number - self.released]
-    }
-}
-
-impl Entry {
-    fn set(&mut self, path: String, text: String) {
-        self.edit = Some(self.edit.take().unwrap_or_default().set(path, text));
     }
 }

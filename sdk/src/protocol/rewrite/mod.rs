@@ -17,9 +17,10 @@ pub use passage::{Passage, TextKind};
 use steps::Step;
 pub use texts::Texts;
 
+use super::framing::edited;
 use super::splitter::{self, Frame, Splitter};
 use crate::error::Result;
-use crate::types::{Body, Edit, Event, Format};
+use crate::types::{Edit, Event, Format};
 
 /// What becomes of an event.
 #[derive(Clone, Debug, Default)]
@@ -80,7 +81,7 @@ impl Rewriter {
                     self.queue(frame, hooks)?;
                     continue;
                 }
-                EventChange::Edit(edit) => vec![edited(event, &edit)?],
+                EventChange::Edit(edit) => vec![with_data(event, edited(event.data(), edit)?)],
                 EventChange::Replace(events) => events,
                 EventChange::Drop => Vec::new(),
             };
@@ -93,9 +94,12 @@ impl Rewriter {
             self.backlog.add(ends, hooks.arguments, hooks.text)?;
         }
         let mut ready = Vec::new();
-        while let Some((frame, edit)) = self.backlog.release() {
-            match (&frame.event, edit) {
-                (Some(event), Some(edit)) => ready.push(self.joint.frame(edited(event, &edit)?)),
+        while let Some((frame, splices)) = self.backlog.release() {
+            match &frame.event {
+                Some(event) if !splices.is_empty() => {
+                    let changed = with_data(event, walk::spliced(event.data(), splices));
+                    ready.push(self.joint.frame(changed));
+                }
                 _ if frame.raw.is_empty() => {}
                 _ => ready.push(frame),
             }
@@ -115,11 +119,9 @@ impl Rewriter {
     }
 }
 
-fn edited(event: &Event, edit: &Edit) -> Result<Event> {
-    let data = edit.apply(&Body::from(event.data().to_owned()))?;
-    let new = Event::new(String::from_utf8(data.into())?);
-    Ok(match event.name() {
-        Some(name) => new.with_name(name),
-        None => new,
-    })
+fn with_data(event: &Event, data: String) -> Event {
+    match event.name() {
+        Some(name) => Event::new(data).with_name(name),
+        None => Event::new(data),
+    }
 }

@@ -4,6 +4,9 @@ use serde::{Deserialize, de::IgnoredAny};
 
 use crate::wire::Text;
 
+/// A text as it stands in the event, so that its place is known.
+pub(super) type Literal<'a> = Option<&'a serde_json::value::RawValue>;
+
 #[derive(Deserialize)]
 pub(super) struct ChatChunk<'a> {
     #[serde(borrow)]
@@ -25,10 +28,10 @@ pub(super) struct Choice<'a> {
 #[serde(default)]
 pub(super) struct Delta<'a> {
     #[serde(borrow)]
-    pub content: Text<'a>,
-    pub refusal: Text<'a>,
-    pub reasoning_content: Text<'a>,
-    pub reasoning: Text<'a>,
+    pub content: Literal<'a>,
+    pub refusal: Literal<'a>,
+    pub reasoning_content: Literal<'a>,
+    pub reasoning: Literal<'a>,
     pub reasoning_details: Option<Vec<Block<'a>>>,
     pub tool_calls: Option<Vec<Call<'a>>>,
 }
@@ -43,7 +46,7 @@ pub(super) struct Call<'a> {
 #[derive(Default, Deserialize)]
 pub(super) struct Function<'a> {
     #[serde(borrow, default)]
-    pub arguments: Text<'a>,
+    pub arguments: Literal<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,8 +55,7 @@ pub(super) struct ResponsesEvent<'a> {
     #[serde(borrow, rename = "type")]
     pub kind: Text<'a>,
     pub output_index: Option<u64>,
-    /// Raw, since it is not a string in every event.
-    pub delta: Option<&'a serde_json::value::RawValue>,
+    pub delta: Literal<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -70,9 +72,9 @@ pub(super) struct MessagesEvent<'a> {
 #[serde(default)]
 pub(super) struct Block<'a> {
     #[serde(borrow)]
-    pub text: Text<'a>,
-    pub thinking: Text<'a>,
-    pub partial_json: Text<'a>,
+    pub text: Literal<'a>,
+    pub thinking: Literal<'a>,
+    pub partial_json: Literal<'a>,
 }
 
 #[derive(Deserialize)]
@@ -103,7 +105,7 @@ pub(super) struct Content<'a> {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Part<'a> {
     #[serde(borrow)]
-    pub text: Text<'a>,
+    pub text: Literal<'a>,
     pub thought: Option<bool>,
     pub function_call: Option<IgnoredAny>,
 }
@@ -112,4 +114,5 @@ pub(super) struct Part<'a> {
 #[serde(rename_all = "camelCase")]
 pub(super) struct GeminiUsage {
     pub total_token_count: Option<IgnoredAny>,
+    pub traffic_type: Option<IgnoredAny>,
 }

@@ -4,11 +4,10 @@ use http::StatusCode;
 
 use super::TextKind::{self, Message, Reasoning, ToolArguments};
 use super::places::{self, Place};
-use super::shapes::{ChatChunk, GeminiChunk, MessagesEvent, ResponsesEvent};
+use super::shapes::{ChatChunk, GeminiChunk, Literal, MessagesEvent, ResponsesEvent};
 use super::walk::{self, Found};
 use crate::error::{Error, Result, without_values};
 use crate::types::Format;
-use crate::wire::Text;
 
 /// One text that grows over several events.
 #[derive(Clone, Copy, PartialEq)]
@@ -52,12 +51,11 @@ struct Steps<'a> {
 }
 
 impl<'a> Steps<'a> {
-    fn piece(&mut self, lane: Lane, kind: TextKind, text: Text<'a>, path: std::fmt::Arguments) {
-        if !text.is_empty() {
-            let is_encoded = kind == ToolArguments;
-            let found = Found { path: path.to_string(), text: text.0, kind, is_encoded };
-            self.steps.push(Step::Piece(lane, found));
-        }
+    fn piece(&mut self, lane: Lane, kind: TextKind, text: Literal<'a>) -> serde_json::Result<()> {
+        let found = text.map(|text| Found::new(self.json, text, kind)).transpose()?;
+        let found = found.filter(|found| !found.text.is_empty());
+        self.steps.extend(found.map(|found| Step::Piece(lane, found)));
+        Ok(())
     }
 
     fn whole(&mut self, place: &'static Place) -> serde_json::Result<()> {
@@ -71,23 +69,19 @@ impl<'a> Steps<'a> {
         if chunk.error.is_some() || (choices.is_empty() && chunk.usage.is_some()) {
             self.steps.push(Step::End(None));
         }
-        for (at, choice) in choices.into_iter().enumerate() {
+        for choice in choices {
             let (group, delta) = (choice.index.unwrap_or(0), choice.delta.unwrap_or_default());
-            let mut piece = |field: (&'static str, u64), kind, text, inner: std::fmt::Arguments| {
-                let path = format_args!("choices.{at}.delta.{}{inner}", field.0);
-                self.piece(Lane { group, field }, kind, text, path);
-            };
-            piece(("reasoning_content", 0), Reasoning, delta.reasoning_content, format_args!(""));
-            piece(("reasoning", 0), Reasoning, delta.reasoning, format_args!(""));
-            for (at, detail) in delta.reasoning_details.into_iter().flatten().enumerate() {
-                piece(("reasoning_details", 0), Reasoning, detail.text, format_args!(".{at}.text"));
+            let mut piece = |field, kind, text| self.piece(Lane { group, field }, kind, text);
+            piece(("reasoning_content", 0), Reasoning, delta.reasoning_content)?;
+            piece(("reasoning", 0), Reasoning, delta.reasoning)?;
+            for detail in delta.reasoning_details.into_iter().flatten() {
+                piece(("reasoning_details", 0), Reasoning, detail.text)?;
             }
-            piece(("content", 0), Message, delta.content, format_args!(""));
-            piece(("refusal", 0), Message, delta.refusal, format_args!(""));
-            for (at, call) in delta.tool_calls.into_iter().flatten().enumerate() {
-                let field = ("tool_calls", call.index.unwrap_or(0));
+            piece(("content", 0), Message, delta.content)?;
+            piece(("refusal", 0), Message, delta.refusal)?;
+            for call in delta.tool_calls.into_iter().flatten() {
                 let arguments = call.function.unwrap_or_default().arguments;
-                piece(field, ToolArguments, arguments, format_args!(".{at}.function.arguments"));
+                piece(("tool_calls", call.index.unwrap_or(0)), ToolArguments, arguments)?;
             }
             if !choice.finish_reason.is_empty() {
                 self.steps.push(Step::End(Some(group)));
@@ -116,18 +110,16 @@ impl<'a> Steps<'a> {
             }
         };
         let lane = Lane { group: event.output_index.unwrap_or(0), field: ("delta", kind as u64) };
-        let delta = serde_json::from_str(event.delta.map_or("null", |delta| delta.get()))?;
-        self.piece(lane, kind, delta, format_args!("delta"));
-        Ok(())
+        self.piece(lane, kind, event.delta)
     }
 
     fn anthropic(&mut self) -> serde_json::Result<()> {
         let event: MessagesEvent = serde_json::from_str(self.json)?;
-        let (key, block) = match &*event.kind {
-            "content_block_delta" => ("delta", event.delta),
+        let block = match &*event.kind {
+            "content_block_delta" => event.delta,
             "content_block_start" | "message_start" => {
                 self.whole(&places::MESSAGES_EVENT)?;
-                ("content_block", event.content_block)
+                event.content_block
             }
             "content_block_stop" | "message_delta" | "message_stop" | "error" => {
                 self.steps.push(Step::End(event.index));
@@ -141,7 +133,7 @@ impl<'a> Steps<'a> {
             ("partial_json", ToolArguments, block.partial_json),
         ] {
             let lane = Lane { group: event.index.unwrap_or(0), field: (field, 0) };
-            self.piece(lane, kind, text, format_args!("{key}.{field}"));
+            self.piece(lane, kind, text)?;
         }
         Ok(())
     }
@@ -149,13 +141,12 @@ impl<'a> Steps<'a> {
     fn gemini(&mut self) -> serde_json::Result<()> {
         let chunk: GeminiChunk = serde_json::from_str(self.json)?;
         let (mut has_parts, mut has_calls) = (false, false);
-        for (at, candidate) in chunk.candidates.into_iter().flatten().enumerate() {
+        for candidate in chunk.candidates.into_iter().flatten() {
             let group = candidate.index.unwrap_or(0);
             let parts = candidate.content.and_then(|content| content.parts);
-            for (part_at, part) in parts.into_iter().flatten().enumerate() {
+            for part in parts.into_iter().flatten() {
                 let kind = if part.thought == Some(true) { Reasoning } else { Message };
-                let path = format_args!("candidates.{at}.content.parts.{part_at}.text");
-                self.piece(Lane { group, field: ("text", kind as u64) }, kind, part.text, path);
+                self.piece(Lane { group, field: ("text", kind as u64) }, kind, part.text)?;
                 has_parts = true;
                 if part.function_call.is_some() {
                     has_calls = true;
@@ -167,8 +158,10 @@ impl<'a> Steps<'a> {
             }
         }
         // Translated from Codex, a stream has no finish reason and ends with its usage alone.
-        let has_total = chunk.usage_metadata.is_some_and(|usage| usage.total_token_count.is_some());
-        if chunk.error.is_some() || (has_total && !has_parts) {
+        // Where usage has a traffic type, only the last has a total.
+        let usage = chunk.usage_metadata.filter(|usage| usage.total_token_count.is_some());
+        let is_final = usage.is_some_and(|usage| !has_parts || usage.traffic_type.is_some());
+        if chunk.error.is_some() || is_final {
             self.steps.push(Step::End(None));
         }
         if has_calls { self.whole(&places::GEMINI_REPLY) } else { Ok(()) }

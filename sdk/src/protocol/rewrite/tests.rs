@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::protocol::{Framer, Writer};
+use crate::types::Body;
 use Format::*;
 
 const CLIENTS: [Format; 4] = [ChatCompletions, Responses, Anthropic, Gemini];
@@ -220,4 +221,15 @@ fn a_bad_range_is_an_error_that_names_it() {
         });
         assert!(outcome.unwrap_err().to_string().contains("`Passage::replace` got"));
     }
+}
+
+#[test]
+fn a_repeated_key_hides_nothing_and_endless_nesting_is_refused() {
+    let body = Body::from(r#"{"input":"sécret","input":"sécret"}"#);
+    let edit = Texts::of_request(&Responses, &body).unwrap().rewrite(censor).unwrap();
+    assert_eq!(edit.apply(&body).unwrap(), r#"{"input":"\"X\"","input":"\"X\""}"#);
+
+    let deep = Body::from(format!(r#"{{"input":{}{}}}"#, "[".repeat(9999), "]".repeat(9999)));
+    let error = Texts::of_request(&Responses, &deep).unwrap_err();
+    assert!(error.client_status() == 400 && error.to_string().contains("less nesting"), "{error}");
 }

@@ -4,11 +4,11 @@ use std::fmt;
 
 use http::StatusCode;
 
-use super::Passage;
 use super::passage::Rewrite;
 use super::places::{self, Place};
 use super::steps::{self, Step};
 use super::walk::{self, Found};
+use super::{Passage, TextKind};
 use crate::error::{Error, Result, without_values};
 use crate::types::{Body, Edit, Format};
 
@@ -30,7 +30,10 @@ use crate::types::{Body, Edit, Format};
 /// assert_eq!(edit.apply(&body)?, r#"{"model":"cat","messages":[{"role":"user","content":"a dog"}]}"#);
 /// # Ok::<(), cliproxy_sdk::Error>(())
 /// ```
-pub struct Texts<'a>(Vec<Found<'a>>);
+pub struct Texts<'a> {
+    json: &'a str,
+    found: Vec<Found<'a>>,
+}
 
 impl<'a> Texts<'a> {
     /// The texts of a request. A custom format or a body that is not JSON gives a 400.
@@ -44,7 +47,7 @@ impl<'a> Texts<'a> {
         let mut texts = texts.map_err(|error| error.with_status(StatusCode::BAD_GATEWAY))?;
         if *format == Format::Gemini {
             let steps = steps::of(format, body.text()?)?;
-            texts.0.extend(steps.into_iter().filter_map(|step| match step {
+            texts.found.extend(steps.into_iter().filter_map(|step| match step {
                 Step::Piece(_, found) => Some(found),
                 _ => None,
             }));
@@ -54,21 +57,25 @@ impl<'a> Texts<'a> {
 
     /// Calls `rewrite` with each text as one passage, and returns the changes.
     pub fn rewrite(&self, mut rewrite: impl FnMut(&mut Passage) -> Result<()>) -> Result<Edit> {
-        let mut edit = Edit::new();
-        for found in &self.0 {
-            if let Some(new) = found.rewritten(&mut rewrite)? {
-                edit = edit.set(&found.path, new);
-            }
+        Ok(self.rewritten(&mut rewrite)?.map_or_else(Edit::new, Edit::replace))
+    }
+
+    fn rewritten(&self, rewrite: Rewrite) -> Result<Option<String>> {
+        let mut splices = Vec::new();
+        for found in &self.found {
+            splices
+                .extend(found.rewritten(rewrite)?.map(|new| walk::splice(found.span.clone(), new)));
         }
-        Ok(edit)
+        Ok((!splices.is_empty()).then(|| walk::spliced(self.json, splices)))
     }
 
     fn find(place: Option<&'static Place>, format: &Format, body: &'a Body) -> Result<Self> {
         let bad = |message| Error::new(StatusCode::BAD_REQUEST, message);
         let place = place.ok_or_else(|| bad(unknown_format(format)))?;
-        let found = walk::find(place, body.text()?);
+        let json = body.text()?;
+        let found = walk::find(place, json);
         found
-            .map(Self)
+            .map(|found| Self { json, found })
             .map_err(|error| bad(format!("the body is not JSON: {}", without_values(&error))))
     }
 }
@@ -80,32 +87,31 @@ pub(super) fn unknown_format(format: &Format) -> String {
 impl Found<'_> {
     /// The new text, or `None` if it stays.
     pub(super) fn rewritten(&self, rewrite: Rewrite) -> Result<Option<String>> {
-        if self.is_encoded {
-            return rewritten_arguments(&self.text, rewrite);
+        match self.is_encoded {
+            true => rewritten_arguments(&self.text, rewrite),
+            false => rewritten_text(&self.text, self.kind, rewrite),
         }
-        if self.text.is_empty() {
-            return Ok(None);
-        }
-        let passage = Passage::rewritten(&self.text, self.kind, None, true, rewrite)?;
-        Ok(passage.render(0..self.text.len()))
     }
 }
 
-/// Rewrites the strings inside `json`, so that it stays valid. Arguments that were cut short are
-/// one passage.
+fn rewritten_text(text: &str, kind: TextKind, rewrite: Rewrite) -> Result<Option<String>> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    Ok(Passage::rewritten(text, kind, None, true, rewrite)?.render(0..text.len()))
+}
+
+/// Rewrites the strings inside `json`, so that it stays valid. Arguments that were cut short, or
+/// are not JSON, are one passage.
 pub(super) fn rewritten_arguments(json: &str, rewrite: Rewrite) -> Result<Option<String>> {
-    let found = walk::find(&places::ARGUMENTS, json).ok();
-    let Some(found) = found.filter(|_| json.trim_start().starts_with(['{', '['])) else {
-        let kind = super::TextKind::ToolArguments;
-        let whole = Found { path: String::new(), text: json.into(), kind, is_encoded: false };
-        return whole.rewritten(rewrite);
-    };
-    let changed = Texts(found).rewrite(rewrite)?.changed(&Body::from(json.to_owned()))?;
-    Ok(changed.map(|new| String::from_utf8(new.into())).transpose()?)
+    match walk::find(&places::ARGUMENTS, json) {
+        Ok(found) => Texts { json, found }.rewritten(rewrite),
+        Err(_) => rewritten_text(json, TextKind::ToolArguments, rewrite),
+    }
 }
 
 impl fmt::Debug for Texts<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Texts").field("count", &self.0.len()).finish()
+        f.debug_struct("Texts").field("count", &self.found.len()).finish()
     }
 }

@@ -1,132 +1,90 @@
-//! Collects the texts of a JSON document in one pass.
+//! Finds the texts of a JSON document, and where they lie in it.
 
-use std::{borrow::Cow, fmt, fmt::Write};
+use std::{borrow::Cow, ops::Range};
 
-use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::Error as _;
+use serde_json::value::RawValue;
 
-use super::{TextKind, places::Place};
+use super::TextKind;
+use super::places::{ARGUMENTS, Place};
+use crate::types::document::{self, Splice};
 use crate::wire::Text;
 
-/// A text, and its [path](crate::Edit#paths).
+/// Each level scans its bytes again, so this bounds the work as well as the recursion.
+const MAX_DEPTH: usize = 64;
+
+/// A JSON string.
 pub(super) struct Found<'a> {
-    pub path: String,
+    /// With its quotes.
+    pub span: Range<usize>,
     pub text: Cow<'a, str>,
     pub kind: TextKind,
     /// Whether the text is itself JSON.
     pub is_encoded: bool,
 }
 
-pub(super) fn find<'a>(place: &'static Place, json: &'a str) -> serde_json::Result<Vec<Found<'a>>> {
-    let mut found = Vec::new();
-    let mut parser = serde_json::Deserializer::from_str(json);
-    Walk { place, path: &mut String::new(), found: &mut found }.deserialize(&mut parser)?;
-    parser.end().map(|()| found)
+impl<'a> Found<'a> {
+    /// `literal` is cut from `source`. It is an error if it is neither a string nor `null`.
+    pub fn new(source: &str, literal: &'a RawValue, kind: TextKind) -> serde_json::Result<Self> {
+        let span =
+            document::span(source, literal.get()).expect("a raw value is cut from its input");
+        let Text(text) = serde_json::from_str(literal.get())?;
+        Ok(Self { span, text, kind, is_encoded: false })
+    }
 }
 
-struct Walk<'w, 'a> {
-    place: &'static Place,
-    /// Each step so far, with a dot before it.
-    path: &'w mut String,
-    found: &'w mut Vec<Found<'a>>,
+/// Puts `text` in place of the string at `span`.
+pub(super) fn splice(span: Range<usize>, text: String) -> Splice {
+    Splice { range: span, text: serde_json::Value::from(text).to_string() }
 }
 
-impl<'a> Walk<'_, 'a> {
-    fn string(self, text: impl FnOnce() -> Cow<'a, str>) {
-        let (kind, is_encoded) = match *self.place {
-            Place::Text(kind, _) | Place::All(kind) => (kind, false),
-            Place::EncodedArguments => (TextKind::ToolArguments, true),
-            Place::Inside(_) => return,
-        };
-        if let Some(path) = self.path.strip_prefix('.') {
-            self.found.push(Found { path: path.into(), text: text(), kind, is_encoded });
+/// `source` with the splices made, in whatever order they came.
+pub(super) fn spliced(source: &str, mut splices: Vec<Splice>) -> String {
+    splices.sort_by_key(|splice| splice.range.start);
+    String::from_utf8(document::apply(source.as_bytes(), &splices))
+        .expect("whole strings were replaced")
+}
+
+/// The texts in `json`, which must be an object or an array.
+pub(super) fn find<'a>(place: &Place, json: &'a str) -> serde_json::Result<Vec<Found<'a>>> {
+    let mut walk = Walk { source: json, found: Vec::new() };
+    walk.container(place, json, 0).map(|()| walk.found)
+}
+
+struct Walk<'a> {
+    source: &'a str,
+    found: Vec<Found<'a>>,
+}
+
+impl<'a> Walk<'a> {
+    fn container(&mut self, place: &Place, json: &'a str, depth: usize) -> serde_json::Result<()> {
+        if depth == MAX_DEPTH {
+            return Err(serde_json::Error::custom("too deep, expected less nesting"));
         }
-    }
-
-    fn place_of(&self, key: &str) -> Option<&'static Place> {
-        match self.place {
-            Place::Text(_, keys) | Place::Inside(keys) => {
-                keys.iter().find(|(known, _)| *known == key).map(|(_, place)| *place)
-            }
-            Place::All(_) => Some(self.place),
-            Place::EncodedArguments => Some(&super::places::ARGUMENTS),
-        }
-    }
-}
-
-impl<'a> DeserializeSeed<'a> for Walk<'_, 'a> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'a>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
-    }
-}
-
-impl<'a> Visitor<'a> for Walk<'_, 'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("JSON")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<(), E> {
-        self.string(|| text.into());
-        Ok(())
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<(), E> {
-        self.string(|| text.to_owned().into());
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-        let start = self.path.len();
-        for index in 0.. {
-            let _ = write!(self.path, ".{index}");
-            let item =
-                items.next_element_seed(Walk { path: self.path, found: self.found, ..self })?;
-            self.path.truncate(start);
-            if item.is_none() {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut map: A) -> Result<(), A::Error> {
-        let start = self.path.len();
-        while let Some(key) = map.next_key::<Text>()? {
-            let Some(place) = self.place_of(&key) else {
-                map.next_value::<IgnoredAny>()?;
-                continue;
+        let is_array = json.trim_start().starts_with('[');
+        for (key, value) in document::members(json)? {
+            let place = match place {
+                Place::Text(_, keys) | Place::Inside(keys) if !is_array => {
+                    let Some((_, place)) = keys.iter().find(|(known, _)| **known == *key) else {
+                        continue;
+                    };
+                    place
+                }
+                Place::EncodedArguments => &ARGUMENTS,
+                _ => place,
             };
-            self.path.push('.');
-            for character in key.chars() {
-                self.path.extend(matches!(character, '.' | '\\').then_some('\\'));
-                self.path.push(character);
+            match (value.get().as_bytes()[0], place) {
+                (b'{' | b'[', _) => self.container(place, value.get(), depth + 1)?,
+                (b'"', &(Place::Text(kind, _) | Place::All(kind))) => {
+                    self.found.push(Found::new(self.source, value, kind)?);
+                }
+                (b'"', Place::EncodedArguments) => {
+                    let found = Found::new(self.source, value, TextKind::ToolArguments)?;
+                    self.found.push(Found { is_encoded: true, ..found });
+                }
+                _ => {}
             }
-            map.next_value_seed(Walk { place, path: self.path, found: self.found })?;
-            self.path.truncate(start);
         }
-        Ok(())
-    }
-
-    fn visit_unit<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_bool<E>(self, _: bool) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_i64<E>(self, _: i64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_u64<E>(self, _: u64) -> Result<(), E> {
-        Ok(())
-    }
-
-    fn visit_f64<E>(self, _: f64) -> Result<(), E> {
         Ok(())
     }
 }
