@@ -1,0 +1,46 @@
+mod calls;
+mod compile;
+mod features;
+mod footprint;
+mod inputs;
+mod measure;
+mod plugins;
+mod proxy;
+
+const SECTIONS: [(&str, fn()); 5] = [
+    ("calls", calls::report),
+    ("footprint", footprint::report),
+    ("features", features::report),
+    ("proxy", proxy::report),
+    ("compile", compile::report),
+];
+
+pub fn main() {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let figures = match arguments[..] {
+        ["--calls", library, workload, threads] => {
+            calls::child(library, workload, threads.parse().unwrap())
+        }
+        ["--load", library] => footprint::load(library),
+        ["--peak", library, workload] => footprint::peak(library, workload),
+        _ => return run(&arguments),
+    };
+    println!("{}", serde_json::json!(figures));
+}
+
+fn run(chosen: &[&str]) {
+    for name in chosen {
+        assert!(
+            SECTIONS.iter().any(|(section, _)| section == name),
+            "there is no section `{name}`"
+        );
+    }
+    plugins::build();
+    for (name, report) in SECTIONS {
+        if chosen.is_empty() || chosen.contains(&name) {
+            println!("\n## {name}\n");
+            report();
+        }
+    }
+}
