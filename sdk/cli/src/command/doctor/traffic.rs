@@ -1,0 +1,81 @@
+//! Whether the proxy would call a plugin that has registered.
+
+use std::{cmp::Reverse, collections::HashSet, fs, path::Path};
+
+use cliproxy_abi::schema;
+use serde_json::Value;
+
+use super::Case;
+use crate::{manifest::text, proxy::Config};
+
+pub fn check(cases: &mut [Case], config: &Config, host_schema: Option<u32>) {
+    check_schedulers(cases, host_schema);
+    if cases.iter().any(|case| case.declares("executor")) {
+        let credentials = credential_types(&config.auth_dir);
+        let routers = cases.iter().filter(|case| case.declares("model_router"));
+        let routers: Vec<_> = routers.map(|case| case.id).collect();
+        for case in cases.iter_mut().filter(|case| case.declares("executor")) {
+            check_executor(case, &routers, &credentials, &config.auth_dir);
+        }
+    }
+}
+
+fn check_schedulers(cases: &mut [Case], host_schema: Option<u32>) {
+    let priority = |case: &Case| case.block.map_or(0, |block| block.priority);
+    let mut schedulers: Vec<_> = cases.iter_mut().filter(|it| it.declares("scheduler")).collect();
+    schedulers.sort_by_key(|case| (Reverse(priority(case)), case.id));
+    let Some((first, rest)) = schedulers.split_first_mut() else { return };
+    for case in rest {
+        let why = match (priority(first), priority(case)) {
+            (top, own) if top == own => "has the same priority, and its id sorts first".to_owned(),
+            (top, own) => format!("has priority {top} against {own}"),
+        };
+        let outranked = format!("the scheduler `{}` outranks it: it {why}", first.id);
+        if host_schema.is_some_and(|schema| schema >= schema::PICK_CANCEL) {
+            case.notes.push(outranked);
+        } else {
+            case.problems.push(format!("{outranked}; before v8.1.1 only one scheduler is asked"));
+        }
+    }
+}
+
+fn check_executor(case: &mut Case, routers: &[&str], credentials: &HashSet<String>, auths: &Path) {
+    let (Some(report), Some(manifest)) = (&case.report, case.manifest()) else { return };
+    if manifest.formats("input").is_empty() || manifest.formats("output").is_empty() {
+        return case.problems.push("its executor declares no input or no output format".into());
+    }
+    let provider = case.block.map_or_else(String::new, |block| block.redact(&report.provider));
+    let routable = manifest.scope() != "oauth";
+    let has_models = manifest.declares("model_provider") || !report.models.is_empty();
+    if routable && report.routes_to_itself || has_models && credentials.contains(&report.provider) {
+        return;
+    }
+
+    let no_credential = match has_models {
+        true => format!("{} has no enabled credential of type `{provider}`", auths.display()),
+        false => "it has no models that a credential could serve".to_owned(),
+    };
+    // A router's choice depends on the request. The SDK's serves listed models and nothing else.
+    let unsure = |router: &&&str| **router != case.id || !manifest.declares("model_registrar");
+    match routers.iter().find(unsure).filter(|_| routable) {
+        Some(router) => case.notes.push(format!(
+            "its executor gets only what a router such as `{router}` sends it: {no_credential}"
+        )),
+        None if routable => case.problems.push(format!(
+            "nothing routes to its executor: no router sends it a model, and {no_credential}"
+        )),
+        None => case.problems.push(format!(
+            "nothing routes to its executor: its scope is `oauth`, and {no_credential}"
+        )),
+    }
+}
+
+fn credential_types(auth_dir: &Path) -> HashSet<String> {
+    let files = fs::read_dir(auth_dir).into_iter().flatten().flatten().map(|entry| entry.path());
+    files
+        .filter(|path| path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json")))
+        .filter_map(|path| serde_json::from_slice::<Value>(&fs::read(path).ok()?).ok())
+        .filter(|credential| credential["disabled"] != true)
+        .map(|credential| text(&credential["type"]).to_lowercase())
+        .collect()
+}

@@ -1,0 +1,147 @@
+use std::{
+    fmt::Write as _,
+    fs,
+    io::{self, Seek, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{
+    cargo, files,
+    library::Library,
+    manifest::Manifest,
+    names, output,
+    platform::{Platform, Target},
+    probe::{Failure, Job},
+    proxy::{Config, Folder, Location},
+};
+
+const STAMP: &str = "# cargo cliproxy installed ";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The proxy's config file, or its plugin folder
+    ///
+    /// A running proxy looks for new libraries only when its config changes. Given the config,
+    /// this command writes one comment at its end to make that happen.
+    #[arg(value_name = "CONFIG|DIR")]
+    destination: PathBuf,
+    #[command(flatten)]
+    location: Location,
+    /// Build with the dev profile instead of release
+    #[arg(long)]
+    debug: bool,
+    /// Build for this target; for Linux, against glibc 2.17 with cargo-zigbuild
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<Target>,
+    #[command(flatten)]
+    cargo: cargo::Options,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let plugin = args.cargo.plugin()?;
+    let (id, version) = (&plugin.id, &plugin.package.version);
+    names::check_version(id, version)?;
+    let config = match args.destination.is_dir() {
+        true => None,
+        false => Some(Config::read(&args.destination, &args.location)?),
+    };
+    let block = config.as_ref().and_then(|config| config.blocks.get(id));
+    if let Some(pinned) = block.and_then(|block| block.pinned.as_ref()) {
+        bail!(
+            "the store installed `{id}`, and the proxy loads only its version {pinned}; remove \
+             `store` from `plugins.configs.{id}` first"
+        );
+    }
+
+    let built = plugin.build(!args.debug, args.target.as_ref())?;
+    let content = files::read(&built)?;
+    let platform = args.target.map_or_else(Platform::current, |target| target.platform);
+    Library::parse(&content, &platform)
+        .and_then(|library| library.check(&platform, None))
+        .with_context(|| format!("the proxy cannot load {}", built.display()))?;
+    let native = platform == Platform::current();
+    let manifest = if native { rehearse(&built, id, config.as_ref())? } else { None };
+
+    // The proxy never loads a path twice, so each build needs a name of its own.
+    let separator = if version.contains('+') { '.' } else { '+' };
+    let digest = &files::sha256(&content)[..8];
+    let name = format!("{id}-v{version}{separator}{digest}{}", platform.extension());
+    let root = config.as_ref().map_or(&args.destination, |config| &config.plugins_dir);
+    let path = Folder::for_platform(root, &platform).join(&name);
+    let before = Folder::read(root, &platform)?;
+    files::write(&path, &content)?;
+    output::status("Installed", path.display());
+    // The proxy prefers the highest version, which need not be this one.
+    for old in before.of(id).filter(|old| old.path != path) {
+        let shown = old.path.display();
+        fs::remove_file(&old.path)
+            .with_context(|| format!("cannot remove {shown}, which the proxy may load instead"))?;
+        output::status("Removed", shown);
+    }
+
+    let later = "a running proxy loads the library when its config next changes";
+    match config.as_ref().map(|_| stamp(&args.destination, &name)) {
+        Some(Ok(())) => output::status("Marked", args.destination.display()),
+        Some(Err(error)) => {
+            output::message("warning", format_args!("cannot write the config ({error}); {later}"));
+        }
+        None => output::message("note", later),
+    }
+    if config.as_ref().is_some_and(|config| config.enabled) && block.is_some_and(|b| b.enabled) {
+        return Ok(());
+    }
+    output::message("note", "to enable the plugin, merge this into the proxy's config:");
+    output::print(config_block(id, manifest.as_ref())?)
+}
+
+/// Registers the library here first, so that a broken build never replaces a working plugin.
+fn rehearse(library: &Path, id: &str, config: Option<&Config>) -> Result<Option<Manifest>> {
+    let live = config.and_then(|config| Some((config, config.blocks.get(id)?)));
+    let live = live.filter(|(_, block)| block.enabled);
+    let mut job = Job::new(library, id);
+    if let Some((config, block)) = live {
+        job = job.configured(config, block);
+    }
+    let report = job.run()?;
+    let redact = |text: &str| live.map_or_else(|| text.to_owned(), |(_, block)| block.redact(text));
+    match report.manifest {
+        Ok(manifest) => {
+            // A plugin that guards traffic registers on bad settings, and then refuses requests.
+            if let Some(error) = report.errors.first().filter(|_| live.is_some()) {
+                bail!(
+                    "not installed, since `{id}` logs an error on its settings: {}",
+                    redact(error)
+                );
+            }
+            Ok(Some(manifest))
+        }
+        // Settings that it requires cannot be there yet.
+        Err(Failure::Refused(_)) if live.is_none() => Ok(None),
+        Err(failure) => bail!("not installed, since {}", redact(&failure.to_string())),
+    }
+}
+
+/// Changes the config's content but not its meaning. The proxy watches the file itself, so a
+/// rename would not do.
+fn stamp(config: &Path, name: &str) -> io::Result<()> {
+    let mut file = fs::File::options().read(true).write(true).open(config)?;
+    let text = io::read_to_string(&file)?;
+    let last_line = text.trim_end().rfind('\n').map_or(0, |at| at + 1);
+    let kept = if text[last_line..].starts_with(STAMP) { &text[..last_line] } else { &text };
+    let line = format!("{}{STAMP}{name}\n", if kept.ends_with('\n') { "" } else { "\n" });
+    // Cut first: at every moment the file is a whole config.
+    file.set_len(kept.len() as u64)?;
+    file.seek(io::SeekFrom::End(0))?;
+    file.write_all(line.as_bytes())
+}
+
+fn config_block(id: &str, manifest: Option<&Manifest>) -> Result<String> {
+    let mut block =
+        format!("plugins:\n  enabled: true\n  configs:\n    {id}:\n      enabled: true\n");
+    for (name, about) in manifest.into_iter().flat_map(Manifest::settings) {
+        writeln!(block, "      # {name}: {about}")?;
+    }
+    Ok(output::printable(&block))
+}

@@ -1,0 +1,7 @@
+//! An installed proxy: its config file and its plugin folder.
+
+mod config;
+mod folder;
+
+pub use config::{Block, Config, Location};
+pub use folder::{Folder, PluginFile};
