@@ -131,6 +131,15 @@ impl Error {
         self
     }
 
+    /// Lets the caller read the message, whatever its source. It can quote a URL or a key, so this
+    /// is for the operator's routes.
+    #[must_use]
+    pub fn reveal(mut self) -> Self {
+        self.0.status = Some(self.client_status());
+        self.0.kind = ErrorKind::Public;
+        self
+    }
+
     /// Where the error came from.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -41,6 +41,30 @@ message! {
     }
 }
 
+impl ResponsePayload<'_> {
+    /// Edits each JSON object in the body: a whole reply, a bare chunk, or the `data:` lines of a
+    /// framed one. Everything else, such as `[DONE]`, stays as it is.
+    pub fn edit_objects(&self, mut edit: impl FnMut(&Body) -> Result<Edit>) -> Result<Edit> {
+        let text = self.body().text()?;
+        if text.trim_start().starts_with('{') {
+            return edit(self.body());
+        }
+        let mut edited = Vec::with_capacity(text.len());
+        for line in text.split_inclusive('\n') {
+            let data = line.strip_prefix("data:").map(str::trim_start).unwrap_or_default();
+            if !data.starts_with('{') {
+                edited.extend(line.as_bytes());
+                continue;
+            }
+            let object = Body::from(data.trim_end().to_owned());
+            edited.extend(&line.as_bytes()[..line.len() - data.len()]);
+            edited.extend(edit(&object)?.apply(&object)?);
+            edited.extend(&data.as_bytes()[object.len()..]);
+        }
+        Ok(if edited == text.as_bytes() { Edit::new() } else { Edit::replace(edited) })
+    }
+}
+
 #[doc(hidden)]
 pub fn declare<P: ResponseTranslator>(registry: &mut Registry<P>, _: Options<P>) {
     registry.flag("response_translator");
