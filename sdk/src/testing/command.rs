@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use serde_json::{Value, json};
 
 use super::go::{self, Struct};
-use super::{Failure, Harness, provider::host_summary};
+use super::{Failure, Harness};
 
 /// How a plugin's command ended.
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ impl Harness {
         go::extend(&mut flags, triggered.clone());
         let request = json!({
             "Plugin": self.metadata(), "Program": "cli-proxy-api", "Args": args, "Flags": flags,
-            "ConfigPath": "config.yaml", "Host": host_summary(), "TriggeredFlags": triggered,
+            "ConfigPath": "config.yaml", "Host": self.host_summary(), "TriggeredFlags": triggered,
         });
         let reply = go::decode_bodies(self.send(COMMAND_LINE_EXECUTE, request)?);
         Ok(Exit {

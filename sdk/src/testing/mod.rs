@@ -22,6 +22,8 @@ mod select;
 mod setup;
 mod since;
 mod state;
+#[cfg(test)]
+mod tests;
 mod upstream;
 
 pub use command::Exit;

@@ -1,24 +1,26 @@
 //! Models, credentials and quotas, and the notices that follow a request.
 
+use std::fs;
+
 use cliproxy_abi::method::*;
 use serde_json::{Value, json};
 
 use super::go::{self, Struct};
 use super::{Failure, Harness, TestBody, TestCredential, TestRequest, since};
 
-/// The `Host` field of a request.
-pub fn host_summary() -> Value {
-    json!({
-        "AuthDir": "auths", "ProxyURL": "", "ForceModelPrefix": false, "OAuthModelAlias": null,
-        "ExcludedModels": null,
-    })
-}
-
 impl Harness {
+    /// The `Host` field of a request.
+    pub(super) fn host_summary(&self) -> Value {
+        json!({
+            "AuthDir": self.folder().join("auths").to_string_lossy(), "ProxyURL": "",
+            "ForceModelPrefix": false, "OAuthModelAlias": null, "ExcludedModels": null,
+        })
+    }
+
     /// The ids of the models that need no credential. As in the host, a model provider hides a
     /// registrar. [`call`](Self::call) gives the whole reply.
     pub fn models(&self) -> Result<Vec<String>, Failure> {
-        let mut request = json!({"Plugin": self.metadata(), "Host": host_summary()});
+        let mut request = json!({"Plugin": self.metadata(), "Host": self.host_summary()});
         let several = self.host.schema >= since::MULTI_PROVIDER_MODELS;
         if several {
             request["multi_provider_models"] = true.into();
@@ -40,10 +42,20 @@ impl Harness {
         Ok(model_ids(&self.provide("model_provider", MODEL_FOR_AUTH, request)?))
     }
 
-    /// Shows a credential file to an auth provider, and gives its reply with bytes as text.
+    /// Shows a credential file to an auth provider, and gives its reply with bytes as text. The
+    /// host shows it only files of its own types, and files with no `type`.
     pub fn parse_credential(&self, credential: &TestCredential) -> Result<Value, Failure> {
+        let names = self.send(AUTH_IDENTIFIER, json!({}))?;
+        let mut own = vec![names.text("identifier").to_owned()];
+        if self.host.schema >= since::MULTI_AUTH_PROVIDERS {
+            own.extend([names.texts("identifiers"), names.texts("credential_providers")].concat());
+        }
+        let kind = credential.kind().trim();
+        let provider = own.iter().find(|name| kind.is_empty() || name.eq_ignore_ascii_case(kind));
+        let provider = provider
+            .ok_or_else(|| Failure::new(format!("the plugin does not own `{kind}` files")))?;
         let request = json!({
-            "Provider": credential.kind(), "Path": credential.path(), "FileName": credential.name,
+            "Provider": provider.to_lowercase(), "Path": credential.path(), "FileName": credential.name,
             "RawJSON": credential.storage(),
         });
         self.provide("auth_provider", AUTH_PARSE, request)
@@ -56,6 +68,16 @@ impl Harness {
             "BaseURL": "http://127.0.0.1:8317/v0/management/oauth-callback",
         });
         self.provide("auth_provider", AUTH_LOGIN_START, request)
+    }
+
+    /// Brings the browser back to the proxy with this authorization code.
+    pub fn return_from_login(&self, started: &Value, code: &str) -> Result<(), Failure> {
+        let (folder, state) = (self.folder().join("auths"), started.text("State"));
+        let file = folder.join(format!(".oauth-{}-{state}.oauth", self.identifier("auth")?));
+        let callback = json!({"code": code, "state": state, "error": ""});
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(file, go::marshal(&callback)))
+            .map_err(|error| Failure::new(format!("cannot write the login's callback: {error}")))
     }
 
     /// Polls the login that [`start_login`](Self::start_login) gave, and gives the reply.
@@ -89,7 +111,7 @@ impl Harness {
         mut request: Value,
     ) -> Result<Value, Failure> {
         self.require(capability)?;
-        request[if capability == "quota_provider" { "host" } else { "Host" }] = host_summary();
+        request[if capability == "quota_provider" { "host" } else { "Host" }] = self.host_summary();
         self.send(method, request).map(go::decode_bodies)
     }
 

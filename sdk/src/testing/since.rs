@@ -12,6 +12,7 @@ pub const V8: u32 = 7;
 /// Also `host.auth.models`.
 pub const BODY_PATCH: u32 = 8;
 pub const MULTI_PROVIDER_MODELS: u32 = 9;
+pub const MULTI_AUTH_PROVIDERS: u32 = 10;
 pub const ERROR_DETAIL: u32 = 10;
 /// v8.1.8: `Deny*`, `ExcludeCandidates`, `body_edits`, `TerminateScope`, `Kind`, continuity,
 /// `host.context.*`, and a refused reconfigure leaves the plugin active.

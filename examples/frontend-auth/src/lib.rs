@@ -1,0 +1,30 @@
+//! Lets in clients by name, beside the proxy's own keys.
+
+use std::collections::BTreeMap;
+
+use cliproxy_sdk::prelude::*;
+use serde::Deserialize;
+
+#[derive(Default, Deserialize, Config)]
+#[serde(default)]
+struct Settings {
+    /// Each client's name and key.
+    clients: BTreeMap<String, Secret>,
+}
+
+#[frontend_auth(no_body)]
+struct NamedClients {
+    #[config]
+    settings: Live<Settings>,
+}
+
+impl FrontendAuth for NamedClients {
+    fn authenticate(&self, _: &Context, request: &AuthRequest) -> Result<Option<Principal>> {
+        let (settings, offered) = (self.settings.get(), request.headers().bearer().unwrap_or(""));
+        let client = settings.clients.iter().find(|(_, key)| key.matches(offered));
+        Ok(client.map(|(name, _)| Principal::new(name)))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,25 @@
+//! Spells out a Responses request's text input as a message.
+
+use cliproxy_sdk::prelude::*;
+
+#[request_translator]
+struct ListInput;
+
+impl RequestTranslator for ListInput {
+    fn translate_request(&self, _: &Context, request: &RequestPayload) -> Result<Edit> {
+        if (request.source_format(), request.target_format())
+            != (Format::Responses, Format::Responses)
+        {
+            return Ok(Edit::new());
+        }
+        let Some(Value::String(text)) = request.body().get("input")? else {
+            return Ok(Edit::new());
+        };
+        let content = json!([{"type": "input_text", "text": text}]);
+        Ok(Edit::new()
+            .set("input", [json!({"type": "message", "role": "user", "content": content})]))
+    }
+}
+
+#[cfg(test)]
+mod tests;

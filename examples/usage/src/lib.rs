@@ -1,0 +1,28 @@
+//! Logs each model's running total of tokens.
+
+use std::{collections::HashMap, sync::Mutex};
+
+use cliproxy_sdk::prelude::*;
+
+#[usage_observer]
+struct Totals {
+    tokens: Mutex<HashMap<String, u64>>,
+}
+
+impl UsageObserver for Totals {
+    fn observe_usage(&self, _: &Context, record: &UsageRecord) -> Result<()> {
+        let (model, used) = (record.model(), record.tokens().total());
+        let total = *self
+            .tokens
+            .lock()
+            .unwrap()
+            .entry(model.into())
+            .and_modify(|total| *total += used)
+            .or_insert(used);
+        log::info!("{model} used {used} tokens, {total} so far");
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests;
