@@ -50,12 +50,15 @@ impl<'a, P> Call<'a, P> {
                 format!("the request is over the {MAX_MESSAGE_MIB} MiB that a plugin takes");
             return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, message));
         }
-        Ok(self.frame)
+        Ok(if self.frame.is_empty() { b"{}" } else { self.frame })
     }
 
     pub fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
-        let frame = self.checked_frame()?;
-        wire::parse("request", if frame.is_empty() { b"{}" } else { frame })
+        wire::parse("request", self.checked_frame()?)
+    }
+
+    pub fn parse_text<T: Deserialize<'a>>(&self) -> Result<T> {
+        wire::parse_text("request", self.checked_frame()?)
     }
 
     pub fn context<'r>(&'r self, callback_id: &'r str) -> Context<'r> {

@@ -86,7 +86,7 @@ pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Option
     let need = if options.optional { Need::Optional } else { Need::Essential };
     registry.need(need, schema::REQUEST_LIFECYCLE, "request completion");
     registry.on(method::REQUEST_COMPLETE, |call| {
-        let request: CompletedRequest = call.parse()?;
+        let request: CompletedRequest = call.parse_text()?;
         // A failure must not keep the request's state from being freed.
         if let Err(error) =
             Error::catch(|| call.plugin()?.complete(&call.context(&request.callback_id), &request))
@@ -106,7 +106,7 @@ pub(super) fn finally<P>(
     registry.flag("request_lifecycle_plugin");
     registry.need(Need::Essential, schema::REQUEST_LIFECYCLE, what);
     registry.fallback(method::REQUEST_COMPLETE, move |call| {
-        let request: CompletedRequest = call.parse()?;
+        let request: CompletedRequest = call.parse_text()?;
         call.plugin.inspect(|plugin| free(plugin, &request));
         unchanged()
     });

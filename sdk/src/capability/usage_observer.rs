@@ -160,7 +160,7 @@ impl UsageRecord<'_> {
 pub fn declare<P: UsageObserver>(registry: &mut Registry<P>, _: Options<P>) {
     registry.flag("usage_plugin");
     registry.on(method::USAGE_HANDLE, |call| {
-        call.plugin()?.observe_usage(&call.context(""), &call.parse()?)?;
+        call.plugin()?.observe_usage(&call.context(""), &call.parse_text()?)?;
         unchanged()
     });
 }

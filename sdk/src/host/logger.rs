@@ -1,6 +1,6 @@
 //! Sends the `log` crate's records to the host's log.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use cliproxy_abi::method;
@@ -9,11 +9,11 @@ use serde::Serialize;
 use super::Link;
 
 thread_local! {
-    /// The instance that this thread is working for.
-    static CURRENT: RefCell<Option<Arc<Link>>> = const { RefCell::new(None) };
+    /// The instance that this thread is working for. Only compared, so calls share no counter.
+    static CURRENT: Cell<*const Link> = const { Cell::new(std::ptr::null()) };
 }
 
-/// For the author's own threads, which belong to no instance: newest last.
+/// Newest last.
 static REGISTERED: Mutex<Vec<Weak<Link>>> = Mutex::new(Vec::new());
 
 pub(crate) fn install(link: &Arc<Link>) {
@@ -28,22 +28,25 @@ pub(crate) fn install(link: &Arc<Link>) {
 
 /// Sends this thread's records to `link` until the guard is dropped.
 pub(crate) fn enter(link: &Arc<Link>) -> Entered {
-    Entered(CURRENT.try_with(|current| current.replace(Some(link.clone()))).ok().flatten())
+    Entered(CURRENT.replace(Arc::as_ptr(link)))
 }
 
-pub(crate) struct Entered(Option<Arc<Link>>);
+pub(crate) struct Entered(*const Link);
 
 impl Drop for Entered {
     fn drop(&mut self) {
-        let _ = CURRENT.try_with(|current| current.replace(self.0.take()));
+        CURRENT.set(self.0);
     }
 }
 
+/// The author's own threads belong to no instance, and log to the newest.
 fn destination() -> Option<Arc<Link>> {
-    CURRENT.try_with(|current| current.borrow().clone()).ok().flatten().or_else(|| {
-        let registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
-        registered.iter().rev().filter_map(Weak::upgrade).find(|link| !link.is_closing())
-    })
+    let current = CURRENT.get();
+    let registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut live = registered.iter().rev().filter_map(Weak::upgrade);
+    live.find(
+        |link| if current.is_null() { !link.is_closing() } else { Arc::as_ptr(link) == current },
+    )
 }
 
 struct HostLogger;

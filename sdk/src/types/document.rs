@@ -1,7 +1,7 @@
 //! JSON text that is opened only along the paths that are asked for, so that every other byte can
 //! be written back as it was.
 
-use std::{borrow::Cow, fmt, ops::Range};
+use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Range};
 
 use http::StatusCode;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
@@ -34,6 +34,8 @@ struct Container<'a> {
     /// Up to and including the opening bracket.
     head: &'a str,
     entries: Vec<Entry<'a>>,
+    /// For an object, where each key is; a key can appear twice.
+    keys: BTreeMap<Cow<'a, str>, Vec<usize>>,
     /// From the end of the last value.
     tail: &'a str,
 }
@@ -41,8 +43,8 @@ struct Container<'a> {
 struct Entry<'a> {
     /// From the end of the previous value to this one: comma, key, colon and white space.
     lead: Cow<'a, str>,
-    key: Text<'a>,
     value: Node<'a>,
+    is_removed: bool,
 }
 
 impl<'a> Document<'a> {
@@ -83,7 +85,8 @@ impl<'a> Document<'a> {
         let Some(parent) = self.root.descend(parents)? else { return Ok(()) };
         if let Some(container) = parent.open()? {
             if !container.is_array() {
-                container.entries.retain(|entry| *entry.key != **last);
+                let found = container.keys.remove(&**last).unwrap_or_default();
+                found.into_iter().for_each(|index| container.entries[index].is_removed = true);
             } else if let Some(index) = container.position(last) {
                 container.entries.remove(index);
             }
@@ -182,7 +185,8 @@ impl<'a> Node<'a> {
             Self::Open(container) => container,
         };
         out(container.head);
-        for (index, entry) in container.entries.iter().enumerate() {
+        for (index, entry) in container.entries.iter().filter(|entry| !entry.is_removed).enumerate()
+        {
             match (index, entry.lead.trim_start().strip_prefix(',')) {
                 (0, Some(after_comma)) => out(after_comma),
                 (1.., None) => [",", &entry.lead].into_iter().for_each(&mut *out),
@@ -204,13 +208,17 @@ impl<'a> Container<'a> {
 
         let mut end = json.len() - inside.len();
         let head = &json[..end];
-        let entries = members.into_iter().map(|(key, value)| {
+        let mut keys = BTreeMap::<_, Vec<_>>::new();
+        let entries = members.into_iter().enumerate().map(|(index, (key, value))| {
+            if head.ends_with('{') {
+                keys.entry(key.0).or_default().push(index);
+            }
             let found = span(json, value.get()).expect("a raw value is cut from its input");
             let lead = json[end..found.start].into();
             end = found.end;
-            Entry { lead, key, value: Node::Closed(value.get()) }
+            Entry { lead, value: Node::Closed(value.get()), is_removed: false }
         });
-        Ok(Some(Self { head, entries: entries.collect(), tail: &json[end..] }))
+        Ok(Some(Self { head, entries: entries.collect(), keys, tail: &json[end..] }))
     }
 
     fn is_array(&self) -> bool {
@@ -221,35 +229,33 @@ impl<'a> Container<'a> {
     fn position(&self, step: &str) -> Option<usize> {
         match self.is_array() {
             true => step.parse().ok().filter(|&index| index < self.entries.len()),
-            false => self.entries.iter().rposition(|entry| *entry.key == *step),
+            false => self.keys.get(step)?.last().copied(),
         }
     }
 
     /// The value to write at `step`, added as `null` if it is missing.
     fn entry(&mut self, step: &str) -> Option<&mut Node<'a>> {
         let index = match self.position(step) {
-            Some(index) if self.is_array() => index,
-            Some(mut index) => {
-                // Some parsers read the first of two equal keys, which would undo the edit.
-                while let Some(twin) =
-                    self.entries[..index].iter().position(|entry| *entry.key == *step)
-                {
-                    self.entries.remove(twin);
-                    index -= 1;
-                }
-                index
-            }
+            Some(index) => index,
             None => {
                 let lead = match self.is_array() {
                     true if step == "-1" || step.parse() == Ok(self.entries.len()) => String::new(),
                     true => return None,
                     false => format!("{}:", serde_json::Value::from(step)),
                 };
-                let key = Text(step.to_owned().into());
-                self.entries.push(Entry { lead: lead.into(), key, value: Node::Closed("null") });
+                self.entries.push(Entry {
+                    lead: lead.into(),
+                    value: Node::Closed("null"),
+                    is_removed: false,
+                });
                 self.entries.len() - 1
             }
         };
+        if !self.is_array() {
+            // Some parsers read the first of two equal keys, which would undo the edit.
+            let twins = self.keys.insert(step.to_owned().into(), vec![index]).unwrap_or_default();
+            twins.into_iter().for_each(|twin| self.entries[twin].is_removed = twin != index);
+        }
         Some(&mut self.entries[index].value)
     }
 }

@@ -4,19 +4,30 @@ pub(crate) mod base64;
 pub(crate) mod envelope;
 mod lazy;
 mod message;
+mod prose;
 mod text;
 pub(crate) mod time;
 
 pub(crate) use self::base64::{Base64, to_json};
 pub(crate) use lazy::Lazy;
 pub(crate) use message::{List, View, message};
+pub(crate) use prose::Prose;
 pub(crate) use text::Text;
 
 use crate::error::{Error, Result, without_values};
 
 /// Parses JSON. The error names `what` and never quotes the input.
 pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
-    serde_json::from_slice(json).map_err(|error| {
+    described(what, serde_json::from_slice(json))
+}
+
+/// For messages that carry no body: checking their UTF-8 once beats checking each short string.
+pub(crate) fn parse_text<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
+    described(what, serde_json::from_str(str::from_utf8(json)?))
+}
+
+fn described<T>(what: &str, parsed: serde_json::Result<T>) -> Result<T> {
+    parsed.map_err(|error| {
         Error::internal(format_args!("malformed {what}: {}", without_values(&error)))
     })
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use serde::Deserialize;
 
 use super::{Text, View};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// RFC 3339 text, parsed when read.
 #[derive(Debug, Default, Deserialize)]
@@ -25,7 +25,10 @@ pub(crate) fn parse(text: &str) -> Option<SystemTime> {
 }
 
 pub(crate) fn format(time: SystemTime) -> Result<String> {
-    Ok(jiff::Timestamp::try_from(time)?.to_string())
+    // `?` would link the `Debug` code of all of jiff, which is 130 KB.
+    let time =
+        jiff::Timestamp::try_from(time).map_err(|_| Error::internal("a time is out of range"))?;
+    Ok(time.to_string())
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -40,7 +40,7 @@ message! {
 impl LoginPoll<'_> {
     /// What was given to [`Login::session`].
     pub fn session<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(T::deserialize(self.metadata.get("session").unwrap_or(&Value::Null))?)
+        Ok(T::deserialize(self.metadata.get("session").unwrap_or_default())?)
     }
 
     /// Takes the authorization code, once the browser has come back to the

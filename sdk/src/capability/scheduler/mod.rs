@@ -169,7 +169,7 @@ pub fn declare<P: Scheduler>(registry: &mut Registry<P>, options: Options<P>) {
     let host_excludes = registry.host_has(schema::PICK_CANCEL);
     let turn = AtomicUsize::new(0);
     registry.on(method::SCHEDULER_PICK, move |call| {
-        let request: PickRequest = call.parse()?;
+        let request: PickRequest = call.parse_text()?;
         let pick = call.plugin()?.pick(&call.context(&request.callback_id), &request)?;
         answer(&pick, &request, (!host_excludes).then_some(&turn))
     });

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::content::{self, Content, Declaration};
 use super::{Attachment, Conversation, Part, Role, ToolCall, ToolResult};
 use crate::error::Result;
-use crate::wire::Text;
+use crate::wire::{Prose, Text};
 
 #[derive(Deserialize)]
 pub(super) struct Request<'a> {
@@ -31,7 +31,9 @@ struct Turn<'a> {
 struct Block<'a> {
     #[serde(borrow, rename = "type")]
     kind: Text<'a>,
+    #[serde(deserialize_with = "Prose::read")]
     text: Text<'a>,
+    #[serde(deserialize_with = "Prose::read")]
     thinking: Text<'a>,
     id: Text<'a>,
     name: Text<'a>,

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::content::{self, Content, Declaration};
 use super::{Conversation, Part, Role, ToolCall, ToolResult};
 use crate::error::Result;
-use crate::wire::Text;
+use crate::wire::{Prose, Text};
 
 #[derive(Deserialize)]
 pub(super) struct Request<'a> {
@@ -23,6 +23,7 @@ struct Turn<'a> {
     #[serde(borrow)]
     role: Text<'a>,
     content: Content<'a>,
+    #[serde(deserialize_with = "Prose::read")]
     reasoning_content: Text<'a>,
     tool_calls: Option<Vec<Call<'a>>>,
     tool_call_id: Text<'a>,
@@ -43,6 +44,7 @@ struct Function<'a> {
     #[serde(borrow)]
     name: Text<'a>,
     #[serde(alias = "input")]
+    #[serde(deserialize_with = "Prose::read")]
     arguments: Text<'a>,
 }
 

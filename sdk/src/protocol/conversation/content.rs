@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use super::{Attachment, Part, Tool};
 use crate::error::{Error, Result, without_values};
-use crate::wire::Text;
+use crate::wire::{Prose, Text};
 
 /// A string, a list of parts, or `null`.
 pub(super) enum Content<'a> {
@@ -37,7 +37,7 @@ fn plain_part(json: &RawValue) -> Result<Part<'_>> {
     struct Plain<'a> {
         #[serde(borrow, default, rename = "type")]
         kind: Text<'a>,
-        #[serde(borrow, default)]
+        #[serde(borrow, default, deserialize_with = "Prose::read")]
         text: Text<'a>,
     }
     let Plain { kind, text } = parse(json)?;
@@ -66,16 +66,24 @@ impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
                 f.write_str("a string or a list of parts")
             }
 
-            fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-                Ok(Content::Text(Text(text.into())))
-            }
-
-            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(Content::Text(Text(text.to_owned().into())))
-            }
-
-            fn visit_unit<E>(self) -> Result<Self::Value, E> {
+            fn visit_none<E>(self) -> Result<Self::Value, E> {
                 Ok(Content::default())
+            }
+
+            fn visit_some<D: Deserializer<'de>>(self, value: D) -> Result<Self::Value, D::Error> {
+                // To `serde_json`, bytes are a string or a list.
+                value.deserialize_bytes(self)
+            }
+
+            fn visit_borrowed_bytes<E: serde::de::Error>(
+                self,
+                text: &'de [u8],
+            ) -> Result<Self::Value, E> {
+                Prose.visit_borrowed_bytes(text).map(Content::Text)
+            }
+
+            fn visit_bytes<E: serde::de::Error>(self, text: &[u8]) -> Result<Self::Value, E> {
+                Prose.visit_bytes(text).map(Content::Text)
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Self::Value, A::Error> {
@@ -84,7 +92,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
             }
         }
 
-        deserializer.deserialize_any(Either)
+        deserializer.deserialize_option(Either)
     }
 }
 

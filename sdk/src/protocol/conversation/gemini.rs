@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use super::content::{self, Content, Declaration};
 use super::{Attachment, Conversation, Part, Role, ToolCall, ToolResult};
 use crate::error::Result;
-use crate::wire::Text;
+use crate::wire::{Prose, Text};
 
 #[derive(Deserialize)]
 pub(super) struct Request<'a> {
@@ -41,7 +41,7 @@ struct Generation {
 
 #[derive(Deserialize)]
 struct Piece<'a> {
-    #[serde(borrow)]
+    #[serde(borrow, default, deserialize_with = "some_prose")]
     text: Option<Text<'a>>,
     thought: Option<bool>,
     #[serde(alias = "functionCall")]
@@ -100,4 +100,8 @@ fn part(json: &RawValue) -> Result<Part<'_>> {
         Piece { file_data: Some(_), .. } => attachment("fileData"),
         _ => attachment("part"),
     })
+}
+
+fn some_prose<'de, D: serde::Deserializer<'de>>(text: D) -> Result<Option<Text<'de>>, D::Error> {
+    Prose::read(text).map(Some)
 }

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use super::TextKind;
 use super::places::{ARGUMENTS, Place};
 use crate::types::document::{self, Splice};
-use crate::wire::Text;
+use crate::wire::{Prose, Text};
 
 /// Each level scans its bytes again, so this bounds the work as well as the recursion.
 const MAX_DEPTH: usize = 64;
@@ -28,7 +28,7 @@ impl<'a> Found<'a> {
     pub fn new(source: &str, literal: &'a RawValue, kind: TextKind) -> serde_json::Result<Self> {
         let span =
             document::span(source, literal.get()).expect("a raw value is cut from its input");
-        let Text(text) = serde_json::from_str(literal.get())?;
+        let Text(text) = Prose::read(literal)?;
         Ok(Self { span, text, kind, is_encoded: false })
     }
 }

@@ -26,9 +26,15 @@ pub fn report() {
         );
     }
     println!();
-    heading(&["Peak memory over the size of a 48 MiB body", "SDK", "Go"]);
-    for (name, workload) in [("Execute", "execute:49152"), ("Set one field", "edit:49152")] {
-        let peak = |plugin: &str| in_child(&["--peak", plugin, workload])[0];
+    heading(&["Peak memory over the size of a 16 MiB body", "SDK", "Go"]);
+    for (name, workload) in [("Execute", "execute:16384"), ("Set one field", "edit:16384")] {
+        // From a file, since the heap that builds a request would have room left to hide copies in.
+        let (file, built) = (tempfile::NamedTempFile::new().unwrap(), Workload::new(workload));
+        fs::write(&file, built.request.to_string()).unwrap();
+        let (path, size) = (file.path().to_str().unwrap(), built.body.to_string().len() as f64);
+        let peak = |plugin: &str| {
+            in_child(&["--peak", plugin, Workload::kind(workload), built.method, path])[0] / size
+        };
         println!(
             "| {name} | {:.2} | {:.2} |",
             peak(&format!("sdk_{}", Workload::kind(workload))),
@@ -43,14 +49,11 @@ pub fn load(plugin: &str) -> Vec<f64> {
     vec![start.elapsed().as_secs_f64(), status("VmRSS") - resident, status("Threads") - threads]
 }
 
-/// The body is large enough that every copy of it comes fresh from the kernel, and so is counted.
-pub fn peak(plugin: &str, workload: &str) -> Vec<f64> {
-    let library = plugins::load(plugin, Workload::kind(workload), |_, _| EMPTY.to_vec());
-    let workload = Workload::new(workload);
-    let (request, size) = (workload.request.to_string(), workload.body.to_string().len());
-    // This resets the high-water mark.
-    fs::write("/proc/self/clear_refs", "5").unwrap();
+/// The bytes that one call adds to the process at its peak.
+pub fn peak(plugin: &str, workload: &str, method: &str, request: &str) -> Vec<f64> {
+    let library = plugins::load(plugin, workload, |_, _| EMPTY.to_vec());
+    let request = fs::read(request).unwrap();
     let before = status("VmRSS");
-    library.lend(workload.method, request.as_bytes(), |reply| assert!(reply.len() > size));
-    vec![(status("VmHWM") - before) * 1024.0 / size as f64]
+    library.lend(method, &request, |reply| assert!(reply.len() > request.len() / 3));
+    vec![(status("VmHWM") - before) * 1024.0]
 }

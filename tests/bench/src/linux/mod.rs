@@ -23,7 +23,9 @@ pub fn main() {
             calls::child(library, workload, threads.parse().unwrap())
         }
         ["--load", library] => footprint::load(library),
-        ["--peak", library, workload] => footprint::peak(library, workload),
+        ["--peak", library, workload, method, request] => {
+            footprint::peak(library, workload, method, request)
+        }
         _ => return run(&arguments),
     };
     println!("{}", serde_json::json!(figures));
