@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::error::Result;
 use crate::protocol::{self, Conversation};
 use crate::types::{Body, Credential, Fields, Format, Headers, Hidden, Query, credential_of};
-use crate::wire::{Text, is_default, message};
+use crate::wire::{Text, message};
 
 message! {
     /// A model request.
@@ -99,18 +99,18 @@ impl<'a> ForwardedRequest<'a> {
 }
 
 /// The account that served a request. See [`ExecuteRequest::attribute_usage`].
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Serialize)]
 pub struct Attribution {
-    /// A stable handle for the account.
-    #[serde(rename = "auth_index", skip_serializing_if = "is_default")]
-    pub index: String,
-    /// Such as `oauth` or `apikey`.
-    #[serde(skip_serializing_if = "is_default")]
-    pub auth_type: String,
-    /// The account's name in reports.
-    #[serde(skip_serializing_if = "is_default")]
-    pub source: String,
+    auth_index: String,
+    auth_type: String,
+    source: String,
+}
+
+impl Attribution {
+    /// A stable handle for the account, its type, such as `oauth` or `apikey`, and its name in reports.
+    pub fn new(index: &str, credential_type: &str, name: &str) -> Self {
+        Self { auth_index: index.into(), auth_type: credential_type.into(), source: name.into() }
+    }
 }
 
 /// Filled by the handler, never by the host, and read when the host's call returns.

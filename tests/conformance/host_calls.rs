@@ -1,0 +1,221 @@
+//! HTTP, models, credentials and the log, as the host gets them.
+
+use std::{io::Read, sync::Mutex, time::Duration};
+
+use cliproxy_sdk::{AffinityStatus, ErrorKind, WireProfile, prelude::*, testing::*};
+
+type Task = Box<dyn FnOnce(&Context) + Send>;
+
+/// Tasks on their way to the plugin, by the model name of the request that runs them.
+static TASKS: Mutex<Vec<(String, Task)>> = Mutex::new(Vec::new());
+
+#[executor(input = "chat-completions", output = "chat-completions")]
+#[plugin(export = false)]
+struct Runner;
+
+impl Executor for Runner {
+    fn execute(&self, cx: &Context, request: &ExecuteRequest) -> Result<Response> {
+        let task = TASKS.lock().unwrap().extract_if(.., |(name, _)| name == request.model()).next();
+        task.unwrap().1(cx);
+        Ok(Response::new("{}"))
+    }
+}
+
+fn host(schema: u32) -> Harness {
+    Harness::plugin::<Runner>().schema(schema).start().unwrap()
+}
+
+#[track_caller]
+fn run(host: &Harness, task: impl FnOnce(&Context) + Send + 'static) {
+    let name = host.folder().display().to_string();
+    TASKS.lock().unwrap().push((name.clone(), Box::new(task)));
+    assert_eq!(
+        host.execute(&TestRequest::chat("hi").model(&name)).status(),
+        200,
+        "{:?}",
+        host.logs()
+    );
+}
+
+#[test]
+fn a_request_carries_its_parts_and_the_callback_id() {
+    let host = host(3);
+    host.on_http("/token", TestReply::new("ok"));
+    run(&host, |cx| {
+        let request = cx
+            .http()
+            .post("http://upstream.test/token?a=1")
+            .query(&[("q", "x&y")])
+            .form(&[("code", "a b")]);
+        let reply =
+            request.bearer(&" key\n".into()).header("x-note", "one\r\nx-evil: two").send().unwrap();
+        assert_eq!(reply.text().unwrap(), "ok");
+    });
+    let sent = &host.http_requests()[0];
+    assert_eq!((sent.url(), sent.text()), ("http://upstream.test/token?a=1&q=x%26y", "code=a+b"));
+    assert_eq!(sent.header("authorization"), Some("Bearer key"));
+    assert_eq!(sent.header("x-note"), Some("one  x-evil: two"));
+    assert!(sent.wire()["host_callback_id"].is_string());
+}
+
+#[test]
+fn an_upstreams_refusal_keeps_its_status_and_loses_the_key() {
+    let host = host(3);
+    host.on_http(
+        "/busy",
+        TestReply::new("key sk-0123456789 is busy").status(429).header("retry-after", "7"),
+    );
+    run(&host, |cx| {
+        let request = || cx.http().get("http://upstream.test/busy").bearer(&"sk-0123456789".into());
+        for error in [
+            request().send().unwrap().error_for_status().unwrap_err(),
+            request().stream().unwrap().error_for_status().unwrap_err(),
+        ] {
+            assert_eq!(error.to_string(), "key [redacted] is busy");
+            assert_eq!(
+                (error.status(), error.retry_after()),
+                (Some(StatusCode::TOO_MANY_REQUESTS), Some(Duration::from_secs(7)))
+            );
+        }
+        let unreachable =
+            cx.http().get("http://upstream.test/gone?key=sk-0123456789").send().unwrap_err();
+        assert_eq!((unreachable.kind(), unreachable.status()), (ErrorKind::Host, None));
+        assert!(
+            unreachable.to_string().contains("/gone") && !unreachable.to_string().contains("sk-0")
+        );
+    });
+}
+
+#[test]
+fn a_stream_gives_events_or_bytes_fails_when_cut_and_closes_on_drop() {
+    let host = host(3);
+    let text = ": hello\r\nevent: a\r\ndata: é\r\ndata: 2\r\n\r\ndata: half".as_bytes();
+    host.on_http("/cut", TestReply::chunks(text.iter().map(|&byte| vec![byte])).cut());
+    host.on_http("/hang", TestReply::events(["1"]).hang());
+    run(&host, move |cx| {
+        let open = |path| cx.http().get(format!("http://upstream.test/{path}")).stream().unwrap();
+        let events: Vec<_> = open("cut").events().collect();
+        let [Ok(event), Err(_)] = &events[..] else { panic!("{events:?}") };
+        assert_eq!((event.name(), event.data()), (Some("a"), "é\n2"));
+
+        let mut bytes = Vec::new();
+        let error = Error::from(open("cut").read_to_end(&mut bytes).unwrap_err());
+        assert_eq!((&*bytes, error.code()), (text, Some(cliproxy_sdk::ErrorCode::StreamTruncated)));
+        assert!(open("hang").events().next().is_some());
+    });
+    let closes =
+        host.callbacks().into_iter().filter(|(method, _)| method == "host.http.stream_close");
+    assert_eq!(closes.count(), 3);
+}
+
+#[test]
+fn timeouts_and_cancellation_work_on_a_new_host() {
+    let host = host(11);
+    host.on_http("/silent", TestReply::silence())
+        .on_http("/slow", TestReply::events(["1"]).hang())
+        .on_http("/quick", TestReply::new("ok"));
+    run(&host, |cx| {
+        let get = |path| cx.http().get(format!("http://upstream.test/{path}"));
+        let limit = Duration::from_millis(50);
+        assert_eq!(get("silent").timeout(limit).send().unwrap_err().kind(), ErrorKind::TimedOut);
+        let slow =
+            get("slow").timeout(limit).stream().and_then(|stream| stream.events().last().unwrap());
+        assert_eq!(slow.unwrap_err().kind(), ErrorKind::TimedOut);
+        assert!(get("quick").timeout(Duration::from_secs(3600)).send().is_ok());
+
+        let mut request = get("slow");
+        let canceller = request.canceller().unwrap();
+        let mut events = request.stream().unwrap().events();
+        assert!(events.next().unwrap().is_ok());
+        canceller.cancel();
+        assert_eq!(events.next().unwrap().unwrap_err().kind(), ErrorKind::Canceled);
+        assert!(
+            !cx.wait_for_cancel(Duration::ZERO).unwrap()
+                && !cx.wait_for_cancel(Duration::from_millis(1)).unwrap()
+        );
+    });
+    assert_eq!(host.open_upstreams(), 0);
+}
+
+#[test]
+fn an_old_host_is_not_sent_what_it_would_ignore() {
+    let host = host(3);
+    run(&host, |cx| {
+        let get = || cx.http().get("http://upstream.test/");
+        let errors = [
+            get().timeout(Duration::from_secs(1)).send().unwrap_err(),
+            get().canceller().unwrap_err(),
+            get().wire_profile(WireProfile::default()).stream().unwrap_err(),
+            cx.models().request("m", Format::Gemini, "{}").credential("a.json").send().unwrap_err(),
+            cx.wait_for_cancel(Duration::ZERO).unwrap_err(),
+            cx.credentials().models(None).unwrap_err(),
+            cx.credentials().reset_cooldown("1").unwrap_err(),
+            cx.credentials().affinity("p", "m", "s").unwrap_err(),
+        ];
+        assert!(errors.iter().all(|error| error.kind() == ErrorKind::Unsupported), "{errors:?}");
+    });
+    assert!(host.http_requests().is_empty() && host.model_requests().is_empty());
+}
+
+#[test]
+fn a_model_request_uses_the_hosts_own_names_and_a_failure_has_no_invented_status() {
+    for (schema, status) in [(3, None), (11, Some(StatusCode::TOO_MANY_REQUESTS))] {
+        let host = host(schema);
+        host.on_model("busy", TestReply::new("slow down").status(429));
+        run(&host, move |cx| {
+            let request = cx
+                .models()
+                .request("busy", Format::ChatCompletions, "{}")
+                .output(Format::Anthropic);
+            assert_eq!(request.send().unwrap_err().status(), status);
+        });
+        let sent = host.model_requests()[0].wire().clone();
+        assert_eq!([&sent["entry_protocol"], &sent["exit_protocol"]], ["openai", "claude"]);
+    }
+}
+
+#[test]
+fn every_credential_call_decodes_the_hosts_reply() {
+    let host = host(11);
+    for method in ["list", "get", "get_runtime", "save"] {
+        let recorded: Value = serde_json::from_slice(&cliproxy_tests::frame(&format!(
+            "host/host.auth.{method}.json"
+        )))
+        .unwrap();
+        host.on_callback(&format!("host.auth.{method}"), move |_| Ok(recorded["result"].clone()));
+    }
+    host.on_callback("host.auth.models", |_| {
+        Ok(json!({"credentials": [{"id": "a", "auth_index": "1", "models": null}]}))
+    });
+    host.on_callback("host.routing.reset_cooldown", |request| {
+        Ok(json!({"models": [request["auth_index"]]}))
+    });
+    host.on_callback("host.affinity.lookup", |_| Ok(json!({"status": "bound", "auth_index": "1"})));
+    run(&host, |cx| {
+        let credentials = cx.credentials();
+        let listed = credentials.list().unwrap().remove(0);
+        assert_eq!(
+            (&*listed.index, listed.next_retry_after, listed.created_at.is_some()),
+            ("48d6eba3bc7d9007", None, true)
+        );
+        assert_eq!(credentials.info(&listed.index).unwrap().label, "spy one");
+        assert_eq!(
+            credentials.file(&listed.index).unwrap().json::<Value>().unwrap()["token"],
+            "tok-fake-1"
+        );
+        assert_eq!(
+            credentials.save("saved.json", &json!({})).unwrap(),
+            "/srv/cpa/auths/saved.json"
+        );
+        assert!(credentials.models(None).unwrap()[0].models.is_empty());
+        assert_eq!(credentials.reset_cooldown("1").unwrap(), ["1"]);
+        assert_eq!(credentials.affinity("p", "m", "s").unwrap().status, AffinityStatus::Bound);
+    });
+}
+
+#[test]
+fn text_cannot_forge_a_log_line() {
+    let host = host(3);
+    run(&host, |_| log::warn!("a\n[error] b"));
+    assert_eq!(host.logs(), [format!(r"warn: {}: a\n[error] b", host.id())]);
+}
