@@ -36,7 +36,8 @@ impl Manifest {
     /// Each setting's name, and its type and description.
     pub fn settings(&self) -> impl Iterator<Item = (&str, String)> {
         list(field(field(&self.0, "metadata"), "ConfigFields")).map(|setting| {
-            let choices: Vec<_> = list(field(setting, "EnumValues")).map(text).collect();
+            let choices = list(field(setting, "EnumValues")).map(text);
+            let choices: Vec<_> = choices.filter(|choice| !choice.is_empty()).collect();
             let kind = match &choices[..] {
                 [] => text(field(setting, "Type")).to_owned(),
                 choices => choices.join(" | "),

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// A Go library exports some sixty symbols of its runtime.
-const EXPORTS_SHOWN: usize = 8;
+const EXPORTS_SHOWN: usize = 4;
 
 #[derive(clap::Args)]
 pub struct Args {
