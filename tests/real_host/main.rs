@@ -1,6 +1,7 @@
 //! Tests against the real proxy, which `CLIPROXY_HOST` names:
 //! `cargo test -p cliproxy-tests --test real_host`
 
+mod cli;
 mod rig;
 mod cooldown_scheduler;
 mod oauth_provider;
@@ -8,3 +9,6 @@ mod page;
 mod executors;
 mod word_filter;
 mod settings;
+mod safety;
+mod scheduler;
+mod ports;

@@ -1,0 +1,51 @@
+//! Who and what gets in.
+
+use super::*;
+
+#[test]
+fn frontend_auth_lets_named_clients_in_beside_the_proxys_keys() {
+    let host = with(&Upstream::saying("hi"), "frontend-auth", "clients:\n  ci: ci-key").start();
+    let status = |key| host.get("/v1/models").key(key).send().status;
+    assert_eq!([status("ci-key"), status(CLIENT_KEY), status("other")], [200, 200, 401]);
+    assert_eq!(host.get("/v1/models").anonymous().send().status, 401);
+}
+
+#[test]
+fn frontend_auth_exclusive_takes_the_place_of_the_proxys_keys() {
+    let host = Host::builder().plugin(example("frontend-auth-exclusive"), "").start();
+    let call = host.get("/v1/models").anonymous().header("X-Example-Frontend-Auth", "exclusive");
+    assert_eq!(call.send().status, 200);
+    assert_eq!(host.get("/v1/models").key(CLIENT_KEY).send().status, 401);
+}
+
+#[test]
+fn request_lifecycle_keeps_the_keyword_from_the_upstream() {
+    let upstream = Upstream::saying("hi");
+    let host = with(&upstream, "request-lifecycle", "reject_keyword: swordfish").start();
+    let reply = host.chat(MOCK_MODEL, "the word is swordfish").send();
+    if host_schema() >= 2 {
+        assert_eq!(reply.status, 403);
+        assert_eq!(reply.json()["error"]["type"], "plugin_request_rejected");
+        assert!(upstream.requests().is_empty());
+    } else {
+        assert!(!upstream.last().body.contains("swordfish"));
+        host.wait_for_log("v7.2.103");
+    }
+    assert_eq!(host.chat(MOCK_MODEL, "hello").send().chat_text(), "hi");
+}
+
+#[test]
+fn request_lifecycle_frees_a_slot_when_its_client_leaves() {
+    let upstream = Upstream::new(|request| match request.json()["stream"] == true {
+        true => Answer::sse().data(chat_chunk(json!({"content": "a"}), None)).hang(),
+        false => Answer::chat(request, &["hi"]),
+    });
+    let host = with(&upstream, "request-lifecycle", "max_concurrency: 1").start();
+    let mut first = host.chat_stream(MOCK_MODEL, "one").open();
+    assert_eq!(first.next().unwrap().chat_text(), "a");
+    let second = host.chat(MOCK_MODEL, "two").send();
+    let expected = if host_schema() >= 2 { (429, Some("1")) } else { (200, None) };
+    assert_eq!((second.status, second.header("retry-after")), expected);
+    drop(first);
+    wait_until("the slot", || host.chat(MOCK_MODEL, "three").send().status == 200);
+}
