@@ -11,7 +11,7 @@ use crate::host::Context;
 use crate::protocol;
 use crate::state::PerRequest;
 use crate::types::{Body, Edit, Fields, Format, Headers};
-use crate::wire::{List, Text, message};
+use crate::wire::{List, Text, base64::Skipped, message};
 
 /// Changes the chunks of a streamed reply as the host framed them: a chunk can hold several events,
 /// or part of one.
@@ -56,10 +56,10 @@ message! {
         "RequestHeaders" request_headers: Headers<'a> => &Headers<'a>,
         /// What the host knows about the request.
         "Metadata" metadata: Fields<'a> => &Fields<'a>,
-        // Only old hosts send these three, so they have no accessors. Naming them skips them faster.
-        "HistoryChunks" _history: List<Body<'a>>,
-        "OriginalRequest" _original_request: Body<'a>,
-        "RequestBody" _request_body: Body<'a>,
+        // Only old hosts send these three, so they have no accessors.
+        "HistoryChunks" _history: List<Skipped>,
+        "OriginalRequest" _original_request: Skipped,
+        "RequestBody" _request_body: Skipped,
         "host_callback_id" callback_id: Text<'a>,
     }
 }

@@ -35,14 +35,20 @@ fn is_from_plugin(metadata: &Fields) -> bool {
 }
 
 fn of_path(path: &str) -> Option<Format> {
-    Some(match path.trim_end_matches("/count_tokens").trim_end_matches("/compact") {
-        path if path.starts_with("/v1beta/models") => Format::Gemini,
-        path if path.ends_with("/completions") => Format::ChatCompletions,
-        path if path.ends_with("/messages") => Format::Anthropic,
-        path if path.ends_with("/responses") => Format::Responses,
-        path if path.ends_with("/interactions") => Format::from("interactions"),
-        _ => return None,
-    })
+    Some(
+        match ["/count_tokens", "/compact"]
+            .iter()
+            .find_map(|end| path.strip_suffix(end))
+            .unwrap_or(path)
+        {
+            path if path.starts_with("/v1beta/models") => Format::Gemini,
+            path if path.ends_with("/completions") => Format::ChatCompletions,
+            path if path.ends_with("/messages") => Format::Anthropic,
+            path if path.ends_with("/responses") => Format::Responses,
+            path if path.ends_with("/interactions") => Format::from("interactions"),
+            _ => return None,
+        },
+    )
 }
 
 #[derive(Deserialize)]

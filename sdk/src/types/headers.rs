@@ -1,11 +1,11 @@
 //! Headers and query strings. Not `http::HeaderMap`, which refuses values that Go passes on.
 
-use std::{collections::BTreeMap, fmt};
+use std::fmt;
 
-use serde::de::{MapAccess, Visitor};
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::wire::{Lazy, List, Text};
+use crate::wire::{Lazy, Text};
 
 /// HTTP headers. Names match in any case. Values may be keys, so `Debug` shows only the names.
 #[derive(Clone, Default, Deserialize)]
@@ -34,19 +34,15 @@ impl Headers<'_> {
         self.0.get().0.is_empty()
     }
 
-    /// Adds a value. Control characters become spaces, so that text cannot start another header.
-    pub(crate) fn append(&mut self, name: &str, value: &str) {
-        let value = value.replace(|character: char| character.is_ascii_control(), " ");
-        self.0.get_mut().0.push((Text(name.to_owned().into()), Text(value.into())));
-    }
-
     pub(crate) fn remove(&mut self, name: &str) {
         self.0.get_mut().0.retain(|(key, _)| !key.eq_ignore_ascii_case(name));
     }
 
+    /// Control characters become spaces, so that text cannot start another header.
     pub(crate) fn set(&mut self, name: &str, value: &str) {
         self.remove(name);
-        self.append(name, value);
+        let value = value.replace(|character: char| character.is_ascii_control(), " ");
+        self.0.get_mut().0.push((Text(canonical(name).into()), Text(value.into())));
     }
 
     pub(crate) fn to_static(&self) -> Headers<'static> {
@@ -58,21 +54,24 @@ impl Headers<'_> {
     }
 }
 
-/// Go looks headers up by their canonical spelling only, such as `Content-Type`.
+/// Go looks headers up by this spelling only, such as `Content-Type`.
+fn canonical(name: &str) -> String {
+    let mut starts_word = true;
+    let letters =
+        name.chars().map(|letter| match std::mem::replace(&mut starts_word, letter == '-') {
+            true => letter.to_ascii_uppercase(),
+            false => letter.to_ascii_lowercase(),
+        });
+    letters.collect()
+}
+
 impl Serialize for Headers<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut grouped = BTreeMap::<String, Vec<&str>>::new();
-        for (name, value) in self.iter() {
-            let mut starts_word = true;
-            let canonical = name.chars().map(|letter| {
-                match std::mem::replace(&mut starts_word, letter == '-') {
-                    true => letter.to_ascii_uppercase(),
-                    false => letter.to_ascii_lowercase(),
-                }
-            });
-            grouped.entry(canonical.collect()).or_default().push(value);
-        }
-        grouped.serialize(serializer)
+        // The values of one name are neighbours, both as they are parsed and as they are set.
+        let groups = self.0.get().0.chunk_by(|(one, _), (next, _)| one == next);
+        serializer.collect_map(groups.map(|group| {
+            (&*group[0].0, group.iter().map(|(_, value)| &**value).collect::<Vec<_>>())
+        }))
     }
 }
 
@@ -117,7 +116,7 @@ impl Pairs<'_> {
 
 impl<'de> Deserialize<'de> for Pairs<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Pairs::default())
+        deserializer.deserialize_map(Pairs(Vec::with_capacity(16)))
     }
 }
 
@@ -129,9 +128,42 @@ impl<'de> Visitor<'de> for Pairs<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((name, List(values))) = map.next_entry::<Text, List<Text>>()? {
-            self.0.extend(values.into_iter().map(|value| (name.clone(), value)));
+        while let Some(name) = map.next_key()? {
+            map.next_value_seed(Values { name, pairs: &mut self })?;
         }
         Ok(self)
+    }
+}
+
+/// Adds one name's list to the pairs, with no list of its own in between.
+struct Values<'p, 'a> {
+    name: Text<'a>,
+    pairs: &'p mut Pairs<'a>,
+}
+
+impl<'de> DeserializeSeed<'de> for Values<'_, 'de> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Values<'_, 'de> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut values: A) -> Result<(), A::Error> {
+        while let Some(value) = values.next_element()? {
+            self.pairs.0.push((self.name.clone(), value));
+        }
+        Ok(())
     }
 }

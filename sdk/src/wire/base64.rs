@@ -19,6 +19,16 @@ static ENGINE: LazyLock<base64::engine::GeneralPurpose> =
 #[serde(transparent)]
 pub(crate) struct Encoded<'a>(#[serde(borrow)] pub Cow<'a, [u8]>);
 
+/// Bytes that nobody reads. Skipping them this way is faster than as an unknown field.
+#[derive(Debug, Default)]
+pub(crate) struct Skipped;
+
+impl<'de> Deserialize<'de> for Skipped {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Option::<Encoded>::deserialize(deserializer).map(|_| Self)
+    }
+}
+
 pub(crate) fn decode(encoded: &[u8]) -> Result<Vec<u8>> {
     ENGINE.decode(encoded).map_err(|_| Error::internal("malformed request: a body is not base64"))
 }
