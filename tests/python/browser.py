@@ -38,7 +38,7 @@ def chromium():
 
 
 @contextlib.contextmanager
-def open_page(browser, url, plugin, record=None, **options):
+def open_page(browser, url, plugin, record=None, name="index.html", **options):
     """Gives the page and the growing list of its management calls."""
     stored = [{"name": "cli-proxy-auth", "value": record}] if record else []
     storage = {"origins": [{"origin": url, "localStorage": stored}]}
@@ -50,7 +50,7 @@ def open_page(browser, url, plugin, record=None, **options):
             "request", lambda call: "/management/" in call.url and calls.append(call)
         )
         page.on("pageerror", lambda error: errors.append(error))
-        page.goto(f"{url}/v0/resource/plugins/{plugin}/index.html")
+        page.goto(f"{url}/v0/resource/plugins/{plugin}/{name}")
         yield page, calls
         assert not errors, errors
 

@@ -23,15 +23,6 @@ fn credential() -> TestCredential {
     TestCredential::new("a.json", file).provider("oauth-provider")
 }
 
-/// Leaves the code where the host does when the browser comes back, and polls.
-fn finish_login(host: &Harness, login: &Value, code: &str) -> Value {
-    let name = format!(".oauth-oauth-provider-{}.oauth", login["State"].as_str().unwrap());
-    std::fs::write(host.folder().join(name), json!({"code": code}).to_string()).unwrap();
-    let mut poll = login.clone();
-    poll["Host"] = json!({"AuthDir": host.folder()});
-    host.call("auth.login.poll", poll).unwrap()
-}
-
 #[test]
 fn a_login_proves_its_verifier_and_names_the_file() {
     let host = Harness::new::<OauthProvider>(SETTINGS);
@@ -43,7 +34,8 @@ fn a_login_proves_its_verifier_and_names_the_file() {
 
     host.on_http("/token", TestReply::new(json!({"access_token": "new", "expires_in": 600})));
     host.on_http("/userinfo", TestReply::new(json!({"sub": "../7"})));
-    let account = finish_login(&host, &login, "the-code")["Auth"].take();
+    host.return_from_login(&login, "the-code").unwrap();
+    let account = host.poll_login(&login).unwrap()["Auth"].take();
     assert_eq!(account["FileName"], "oauth-provider-.._2f7.json");
     assert_eq!(account["Metadata"]["refresh_interval_seconds"], 300);
 

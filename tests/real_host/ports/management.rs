@@ -60,3 +60,19 @@ fn host_model_callback_runs_a_model_whole_and_streamed() {
     assert!(chunks.len() > 1 && chunks.iter().any(|chunk| chunk.to_string().contains("two")));
     assert!(run(json!({"model": "nope"})).body.contains("unknown provider for model nope"));
 }
+
+#[test]
+fn the_pages_work_in_a_browser() {
+    let upstream = Upstream::new(|request| match &*request.method {
+        "GET" => Answer::status(202),
+        _ => Answer::chat(request, &["<b>bold</b>"]),
+    });
+    let host = with(&upstream, "host-callback", &format!("url: {}", upstream.url()))
+        .plugin(example("host-callback-auth-files"), "")
+        .plugin(example("host-model-callback"), "")
+        .plugin(example("management-api"), "")
+        .plugin(example("simple"), "")
+        .auth_file("a.json", json!({"type": "acme"}))
+        .start();
+    python("port_pages.py", &[&host.url(), MANAGEMENT_KEY, MOCK_MODEL]);
+}

@@ -26,10 +26,16 @@ fn auth_logs_in_and_refreshes() {
     let stale = json!({"type": "example-auth", "token": "stale", "note": "mine"});
     let host = Host::builder().plugin(example("auth"), "").auth_file("old.json", stale).start();
     let has_token = |file: &Value| file["token"].as_str().is_some_and(|token| token.len() == 32);
-    let refreshed = wait_for("a refresh", || Some(credential(&host, "old.json")).filter(has_token));
-    assert_eq!(refreshed["note"], "mine");
     log_in(&host, "example-auth");
     wait_until("the new file", || has_token(&credential(&host, "example-auth-demo.json")));
+    // Older hosts refresh only through the provider's executor, and this plugin has none.
+    let old = wait_for("the old file's token", || {
+        Some(credential(&host, "old.json")).filter(|file| match host_schema() {
+            3.. => has_token(file),
+            _ => file["token"] == "stale",
+        })
+    });
+    assert_eq!(old["note"], "mine");
 }
 
 #[test]
