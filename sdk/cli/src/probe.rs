@@ -40,6 +40,8 @@ pub struct Report {
     pub manifest: Result<Manifest, Failure>,
     pub errors: Vec<String>,
     pub warnings: Vec<String>,
+    /// Whether it tried HTTP, which the embedded host always refuses.
+    pub used_network: bool,
     /// The models that need no credential.
     pub models: Vec<String>,
     /// Whether its router sends one of those to its own executor.
@@ -126,6 +128,11 @@ fn register(host: &Harness, settings: &str) -> Report {
     let at = |level| logs.iter().filter_map(move |line| line.strip_prefix(level));
     report.errors = at("error: ").map(str::to_owned).collect();
     report.warnings = at("warn: ").chain(at("warning: ")).map(str::to_owned).collect();
+    report.used_network = !host.http_requests().is_empty();
+    if report.used_network {
+        // Its errors may be our doing.
+        report.warnings.append(&mut report.errors);
+    }
 
     if host.declares("executor") {
         report.models = host.models().unwrap_or_default();
@@ -152,8 +159,9 @@ fn provider(host: &Harness) -> String {
 
 impl Report {
     fn new(manifest: Result<Manifest, Failure>) -> Self {
-        let (errors, warnings, models, provider) = Default::default();
-        Self { manifest, errors, warnings, models, routes_to_itself: false, provider }
+        let (errors, warnings, used_network, models, routes_to_itself, provider) =
+            Default::default();
+        Self { manifest, errors, warnings, used_network, models, routes_to_itself, provider }
     }
 }
 

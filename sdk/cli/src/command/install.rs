@@ -8,15 +8,18 @@ use std::{
 use anyhow::{Context, Result, bail};
 
 use crate::{
-    cargo, files,
+    cargo,
+    embedded::HostVersion,
+    files,
     library::Library,
     manifest::Manifest,
     names, output,
     platform::{Platform, Target},
     probe::{Failure, Job},
-    proxy::{Config, Folder, Location},
+    proxy::{Config, Folder, Location, PluginFile},
 };
 
+const DIGEST_LENGTH: usize = 8;
 const STAMP: &str = "# cargo cliproxy installed ";
 
 #[derive(clap::Args)]
@@ -29,6 +32,11 @@ pub struct Args {
     destination: PathBuf,
     #[command(flatten)]
     location: Location,
+    #[command(flatten)]
+    host: HostVersion,
+    /// Do not register the library first to see that it works
+    #[arg(long)]
+    no_verify: bool,
     /// Build with the dev profile instead of release
     #[arg(long)]
     debug: bool,
@@ -61,20 +69,33 @@ pub fn run(args: Args) -> Result<()> {
     Library::parse(&content, &platform)
         .and_then(|library| library.check(&platform, None))
         .with_context(|| format!("the proxy cannot load {}", built.display()))?;
-    let native = platform == Platform::current();
-    let manifest = if native { rehearse(&built, id, config.as_ref())? } else { None };
+    let manifest = match platform == Platform::current() && !args.no_verify {
+        true => rehearse(&built, id, config.as_ref(), args.host.schema())?,
+        false => None,
+    };
 
     // The proxy never loads a path twice, so each build needs a name of its own.
     let separator = if version.contains('+') { '.' } else { '+' };
-    let digest = &files::sha256(&content)[..8];
+    let digest = &files::sha256(&content)[..DIGEST_LENGTH];
     let name = format!("{id}-v{version}{separator}{digest}{}", platform.extension());
     let root = config.as_ref().map_or(&args.destination, |config| &config.plugins_dir);
     let path = Folder::for_platform(root, &platform).join(&name);
     let before = Folder::read(root, &platform)?;
+    // Without the config there is no telling whether it pins a library that came from the store.
+    let (replaced, kept): (Vec<_>, Vec<_>) = before
+        .of(id)
+        .filter(|old| old.path != path)
+        .partition(|old| config.is_some() || is_earlier_install(old));
+    let new = PluginFile::new(path.clone(), &platform).context("the file name is not valid")?;
+    if let Some(rival) = kept.iter().find(|old| old.compare(&new).is_gt()) {
+        bail!(
+            "the proxy would prefer {}; remove it, or name the proxy's config instead of its folder",
+            rival.path.display()
+        );
+    }
     files::write(&path, &content)?;
     output::status("Installed", path.display());
-    // The proxy prefers the highest version, which need not be this one.
-    for old in before.of(id).filter(|old| old.path != path) {
+    for old in replaced {
         let shown = old.path.display();
         fs::remove_file(&old.path)
             .with_context(|| format!("cannot remove {shown}, which the proxy may load instead"))?;
@@ -96,14 +117,26 @@ pub fn run(args: Args) -> Result<()> {
     output::print(config_block(id, manifest.as_ref())?)
 }
 
+fn is_earlier_install(file: &PluginFile) -> bool {
+    let metadata = file.version.as_deref().and_then(|version| version.split_once('+'));
+    let digest = metadata.and_then(|(_, metadata)| metadata.rsplit('.').next()).unwrap_or_default();
+    digest.len() == DIGEST_LENGTH && digest.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
 /// Registers the library here first, so that a broken build never replaces a working plugin.
-fn rehearse(library: &Path, id: &str, config: Option<&Config>) -> Result<Option<Manifest>> {
+fn rehearse(
+    library: &Path,
+    id: &str,
+    config: Option<&Config>,
+    schema: u32,
+) -> Result<Option<Manifest>> {
     let live = config.and_then(|config| Some((config, config.blocks.get(id)?)));
     let live = live.filter(|(_, block)| block.enabled);
     let mut job = Job::new(library, id);
     if let Some((config, block)) = live {
         job = job.configured(config, block);
     }
+    job.schema = schema;
     let report = job.run()?;
     let redact = |text: &str| live.map_or_else(|| text.to_owned(), |(_, block)| block.redact(text));
     match report.manifest {

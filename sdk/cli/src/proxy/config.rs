@@ -61,6 +61,7 @@ impl Config {
                 Some(rest) => env::home_dir()
                     .context("there is no home folder")?
                     .join(rest.trim_start_matches(['/', '\\'])),
+                None if working_dir == Path::new(".") => text.into(),
                 None => working_dir.join(text),
             })
         };

@@ -65,7 +65,7 @@ impl PluginFile {
     }
 
     /// By number as far as both versions are numbers, and otherwise as text.
-    fn compare(&self, other: &Self) -> Ordering {
+    pub fn compare(&self, other: &Self) -> Ordering {
         let (Some(ours), Some(theirs)) = (&self.version, &other.version) else {
             return self.version.cmp(&other.version);
         };

@@ -82,6 +82,12 @@ fn links_and_glibc() {
     finds(doctor(&future, &[A], ""), "builds for an old glibc");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_registration_that_never_ends() {
+    finds(doctor(&with(stub("stall")), &[A], ""), "it takes over 10s to register");
+}
+
 #[test]
 fn metadata_and_schema() {
     let nameless = with(stub(&registration(|it| it["metadata"]["Author"] = json!(" "))));

@@ -32,6 +32,19 @@ fn each_build_gets_its_own_name_and_changes_the_config_by_one_comment() {
 }
 
 #[test]
+fn without_the_config_only_earlier_installs_are_removed() {
+    let folder = Folder::with_stub(&registration(|_| ()));
+    let (stored, earlier) = (library("stub-v1.0.0"), library("stub-v3.0.0+0123abcd"));
+    folder.write(&format!("plugins/{stored}"), "").write(&format!("plugins/{earlier}"), "");
+    folder.run("install plugins").ok();
+    assert_eq!(folder.list("plugins"), [platform().0, &stored]);
+    folder
+        .write(&library("plugins/stub-v2.0.0"), "")
+        .run("install plugins")
+        .refused("would prefer");
+}
+
+#[test]
 fn the_printed_block_enables_the_plugin() {
     let folder = Folder::with_stub(&registration(|_| ()));
     folder.write("proxy/plugins/note.txt", "");
@@ -55,6 +68,8 @@ fn a_build_that_the_proxy_would_drop_replaces_nothing() {
         .run("install proxy/config.yaml")
         .refused("bad [hidden]");
     assert_eq!((installed(&folder), folder.read("proxy/config.yaml")), before);
+    folder.run("install proxy/config.yaml --no-verify").ok();
+    assert_ne!(installed(&folder), before.0);
 
     folder.write("proxy/config.yaml", ENABLED.replace("key: sk-secret", "store: {version: 2.0.0}"));
     folder.run("install proxy/config.yaml").refused("loads only its version 2.0.0");

@@ -116,6 +116,9 @@ fn examine<'a>(
     let report = job.run()?;
     let logged = |level, line: &String| format!("it logs {level}: {}", block.redact(line));
     case.notes.extend(report.warnings.iter().map(|line| logged("a warning", line)));
+    if report.used_network {
+        case.notes.push("it makes HTTP requests as it registers, and these all failed here".into());
+    }
     match &report.manifest {
         Ok(_) => {
             case.problems.extend(report.errors.iter().map(|line| logged("an error", line)));
@@ -153,7 +156,12 @@ impl Case<'_> {
         };
         let file = self.file.map(|file| format!(" ({})", file.path.display()));
         writeln!(text, "{}: {state}{}", self.id, file.unwrap_or_default())?;
-        self.problems.iter().try_for_each(|problem| writeln!(text, "  problem: {problem}"))?;
-        self.notes.iter().try_for_each(|note| writeln!(text, "  note: {note}"))
+        for (label, findings) in [("problem", &self.problems), ("note", &self.notes)] {
+            for finding in findings {
+                let lines: Vec<_> = finding.lines().map(str::trim).collect();
+                writeln!(text, "  {label}: {}", lines.join(" "))?;
+            }
+        }
+        Ok(())
     }
 }
