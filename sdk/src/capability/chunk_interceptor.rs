@@ -142,22 +142,41 @@ fn dropped() -> Reply {
 /// Failures are rare and the table is bounded, which is cheaper than hearing of every request's end.
 struct FailedStreams(PerRequest<Option<Error>>);
 
+/// Schema 1 has no request ids, but shows each chunk the headers that earlier ones set.
+const WITHHELD: &str = "X-Cliproxy-Withheld";
+const UNSENT: &str = "from the start";
+
 impl FailedStreams {
     fn add(&self, chunk: &Chunk, error: Error) -> Reply {
-        if !chunk.request_id.is_empty() {
-            self.0.with(chunk.request_id(), |unsent| {
-                *unsent = chunk.is_start().then(|| error.clone())
-            });
+        if chunk.request_id.is_empty() {
+            return Self::mark(chunk, &error);
         }
+        self.0.with(chunk.request_id(), |unsent| *unsent = chunk.is_start().then(|| error.clone()));
         if chunk.is_start() { unchanged() } else { chunk.replace_with(&error) }
     }
 
     fn answer(&self, chunk: &Chunk) -> Option<Reply> {
+        if chunk.request_id.is_empty() {
+            return chunk.headers().get(WITHHELD).map(|mark| match mark {
+                UNSENT => Self::mark(chunk, &Error::internal("the stream's start failed")),
+                _ => dropped(),
+            });
+        }
         self.0.contains(chunk.request_id()).then(|| {
             match self.0.with(chunk.request_id(), Option::take) {
                 Some(error) => chunk.replace_with(&error),
                 None => dropped(),
             }
         })
+    }
+
+    fn mark(chunk: &Chunk, error: &Error) -> Reply {
+        let change = match chunk.is_start() {
+            true => ResponseChange::new().header(WITHHELD, UNSENT),
+            false => ResponseChange::new()
+                .header(WITHHELD, "after an error")
+                .edit(Edit::replace(protocol::error_chunk(&chunk.client_format(), error))),
+        };
+        change.answer(Body::default())
     }
 }

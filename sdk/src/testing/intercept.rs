@@ -100,9 +100,10 @@ impl Harness {
     ) -> Outcome {
         let mut stream = Outcome::new(content_type("text/event-stream"), Vec::new());
         let chunks = chunks.into_iter().map(|chunk| chunk.into().0);
+        let mut headers = stream.headers.clone();
         for (index, chunk) in (-1..).zip([Vec::new()].into_iter().chain(chunks)) {
             let with_bodies = index < 0 || !self.speaks(since::LEAN_CHUNKS);
-            let mut fields = self.response_fields(request, &stream.headers, with_bodies);
+            let mut fields = self.response_fields(request, &headers, with_bodies);
             let history = &stream.chunks[stream.chunks.len().saturating_sub(HISTORY_CHUNKS)..];
             let history = (!history.is_empty() && !self.speaks(since::NO_CHUNK_HISTORY))
                 .then(|| history.iter().map(go::bytes).collect::<Value>());
@@ -112,7 +113,7 @@ impl Harness {
                     "Body": go::bytes(&chunk), "HistoryChunks": history, "ChunkIndex": index,
                 }),
             );
-            let mut step = Outcome::new(stream.headers.clone(), chunk);
+            let mut step = Outcome::new(headers, chunk);
             let mut dropped = index < 0;
             step.attempt(|step| {
                 let target = ("response_stream_interceptor", RESPONSE_INTERCEPT_STREAM_CHUNK);
@@ -120,9 +121,10 @@ impl Harness {
                 dropped |= reply.flag("DropChunk");
                 step.apply(&reply)
             });
-            // The headers leave with the first chunk.
+            // The client's headers leave with the first chunk, but later chunks see every change.
+            headers = step.headers.clone();
             if stream.chunks.is_empty() {
-                stream.headers = step.headers.clone();
+                stream.headers = headers.clone();
             }
             if !dropped {
                 stream.push_chunk(step.text());
