@@ -139,13 +139,16 @@ impl Link {
             let message = format!("the plugin has {MAX_THREADS} streams open and takes no more");
             return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, message));
         }
-        std::thread::Builder::new().name(name.into()).spawn(move || {
+        let spawned = std::thread::Builder::new().name(name.into()).spawn(move || {
             let _logging = logger::enter(&running.0);
             if let Err(error) = Error::catch(work) {
                 error.report(name);
             }
-        })?;
-        Ok(())
+        });
+        spawned.map(drop).map_err(|error| {
+            Error::internal(format_args!("the system has no room for another thread: {error}"))
+                .with_status(StatusCode::SERVICE_UNAVAILABLE)
+        })
     }
 
     pub fn is_closing(&self) -> bool {
