@@ -12,3 +12,6 @@ mod newer_hosts;
 mod host_calls;
 mod background;
 mod half_an_emoji;
+mod libraries;
+mod safety;
+mod harness;

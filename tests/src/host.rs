@@ -221,7 +221,7 @@ fn command(setup: &Setup, dir: &Path, port: u16) -> Command {
         // The environment can point the host at a remote store of credentials.
         .env_clear()
         .envs(setup.env.iter().cloned())
-        .env("HOME", dir)
+        .envs([("HOME", dir), ("TMPDIR", dir)])
         .envs([("HTTPS_PROXY", &*DEAD_END), ("HTTP_PROXY", &*DEAD_END)]);
     command
 }

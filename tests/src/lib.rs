@@ -3,6 +3,8 @@
 
 #![warn(missing_docs)]
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod c_host;
 mod client;
 mod host;
 mod library;
@@ -12,6 +14,8 @@ mod setup;
 mod upstream;
 mod wait;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+pub use c_host::{CHost, Transcript, go_bytes, registration};
 pub use client::{Call, Event, Reply, Streaming, chat_request};
 pub use host::{Host, Output, host_schema};
 pub use library::{Library, example, fixture};
@@ -32,6 +36,37 @@ pub fn root() -> &'static Path {
 pub fn frame(name: &str) -> Vec<u8> {
     let path = root().join("tests/frames").join(name);
     fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
+/// A recorded request to a plugin.
+#[derive(Clone, Debug)]
+pub struct Recording {
+    /// Its file's name.
+    pub name: String,
+    /// The method that it was sent to.
+    pub method: &'static str,
+    /// Its exact bytes.
+    pub bytes: Vec<u8>,
+}
+
+/// Every recorded request to a plugin but the registrations, with `management.register` first.
+pub fn recordings() -> Vec<Recording> {
+    let files = fs::read_dir(root().join("tests/frames")).unwrap();
+    let mut names: Vec<_> =
+        files.map(|file| file.unwrap().file_name().into_string().unwrap()).collect();
+    names.retain(|name| name.ends_with(".json") && !name.starts_with("plugin."));
+    names.sort_by_key(|name| (name != "management.register.json", name.clone()));
+    let recording = |name: String| {
+        let method =
+            cliproxy_abi::method::ALL.iter().find(|method| name.starts_with(&format!("{method}.")));
+        Recording { method: method.expect(&name), bytes: frame(&name), name }
+    };
+    names.into_iter().map(recording).collect()
+}
+
+/// How many times a safety test repeats: `short`, or `full` when `CLIPROXY_SAFETY=full`.
+pub fn rounds(short: usize, full: usize) -> usize {
+    if std::env::var("CLIPROXY_SAFETY").is_ok_and(|form| form == "full") { full } else { short }
 }
 
 #[cfg(doctest)]

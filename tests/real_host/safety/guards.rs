@@ -1,0 +1,116 @@
+//! A guard that fails, or is set up wrongly, lets nothing through.
+
+use cliproxy_tests::*;
+
+use super::{CONTENT, PROMPT, both_ways, everything};
+
+/// Schema 1 cannot refuse in an interceptor, so there the upstream gets an emptied body.
+#[track_caller]
+fn assert_blocked(host: &Host, upstream: &Upstream, case: &str) {
+    let before = upstream.requests().len();
+    for call in both_ways(host, MOCK_MODEL) {
+        let status = call.send().status;
+        assert!(status >= 400 || host_schema() == 1, "{case}: {status}");
+    }
+    let sent = &upstream.requests()[before..];
+    assert!(sent.is_empty() || host_schema() == 1, "{case}: {sent:?}");
+    assert!(sent.iter().all(|request| !request.body.contains(PROMPT)), "{case}: {sent:?}");
+}
+
+#[track_caller]
+fn assert_passes(host: &Host, upstream: &Upstream) {
+    for call in both_ways(host, MOCK_MODEL) {
+        assert_eq!(call.send().ok().chat_text(), CONTENT);
+        assert!(upstream.last().body.contains(PROMPT));
+    }
+}
+
+fn failures(hooks: &[&str]) -> Vec<String> {
+    let both = |hook| ["panic_in", "fail_in"].map(|how| format!("{how}: [{hook}]"));
+    hooks.iter().flat_map(both).collect()
+}
+
+#[test]
+fn a_failure_before_the_upstream_refuses_the_request() {
+    let (host, upstream) = everything("");
+    assert_passes(&host, &upstream);
+    for settings in failures(&["before", "after", "pick"]) {
+        host.reload(|setup| setup.settings("everything", &settings));
+        assert_blocked(&host, &upstream, &settings);
+    }
+}
+
+#[test]
+fn a_failure_after_the_upstream_withholds_the_content() {
+    let (host, _upstream) = everything("");
+    for settings in failures(&["response", "stream_start", "chunk", "second_chunk"]) {
+        host.reload(|setup| setup.settings("everything", &settings));
+        let [whole, streamed] = both_ways(&host, MOCK_MODEL);
+        let body = if settings.contains("response") { whole } else { streamed }.send().body;
+        assert!(body.contains("\"error\""), "{settings}: {body}");
+        assert!(CONTENT.split(' ').all(|word| !body.contains(word)), "{settings}: {body}");
+    }
+}
+
+#[test]
+fn a_typo_at_first_load_passes_nothing_until_it_is_fixed() {
+    for (library, typo, hint) in [
+        (example("scheduler"), "deny: ture", "`deny`"),
+        (example("scheduler"), "denny: true", "`deny`"),
+        (fixture("everything"), "deny: ture", "`deny`"),
+        (fixture("everything"), "denny: true", "`deny`"),
+        (fixture("everything"), "panic_in: [constructor]", "told to panic"),
+        (fixture("everything"), "fail_in: [constructor]", "told to fail"),
+    ] {
+        let (id, upstream) = (library.id.clone(), Upstream::saying(CONTENT));
+        let host = Host::builder().upstream(&upstream).plugin(library, typo).start();
+        assert_eq!(host.plugin(&id)["registered"], true, "{typo}");
+        assert!(host.wait_for_log("is refused until").contains(hint), "{typo}");
+        assert_blocked(&host, &upstream, typo);
+
+        host.reload(|setup| setup.settings(&id, "deny: false"));
+        assert_passes(&host, &upstream);
+    }
+}
+
+#[test]
+fn a_typo_at_a_reload_keeps_the_last_good_settings() {
+    let (host, upstream) = everything("deny: true");
+    for typo in ["deny: fasle", "denny: false"] {
+        host.reload(|setup| setup.settings("everything", typo));
+        assert_eq!(host.plugin("everything")["registered"], true);
+        assert_blocked(&host, &upstream, typo);
+    }
+    host.wait_for_log("the last good settings stay in use");
+}
+
+#[test]
+fn a_typo_in_a_plugin_that_guards_nothing_fails_its_registration() {
+    let host = Host::builder().plugin(fixture("ticker"), "round: 5x").start();
+    assert_eq!(host.plugin("ticker")["registered"], false);
+    host.wait_for_log("`round`");
+    host.reload(|setup| setup.settings("ticker", "round: 5"));
+    assert_eq!(super::status(&host)["round"], 5);
+}
+
+#[test]
+fn no_failure_of_frontend_auth_opens_the_proxy() {
+    let upstream = Upstream::saying(CONTENT);
+    let keyless = Host::builder().upstream(&upstream).set("api-keys", "[]");
+    keyless.clone().start().get("/v1/models").anonymous().send().ok();
+
+    let faults = [failures(&["authenticate", "constructor"]), vec!["denny: true".into()]].concat();
+    for fault in faults {
+        let settings = format!("key: sesame\n{fault}");
+        let host = keyless.clone().plugin(fixture("everything"), &settings).start();
+        for call in [host.get("/v1/models"), host.chat(MOCK_MODEL, PROMPT)] {
+            for call in [call.clone().anonymous(), call.clone().key("wrong"), call.key("sesame")] {
+                assert_eq!(call.send().status, 401, "{fault}");
+            }
+        }
+        host.reload(|setup| setup.settings("everything", "key: sesame"));
+        host.get("/v1/models").key("sesame").send().ok();
+        assert_eq!(host.get("/v1/models").anonymous().send().status, 401);
+    }
+    assert!(upstream.requests().is_empty());
+}

@@ -1,0 +1,50 @@
+//! What `docs/safety.md` promises of a plugin in the real proxy.
+
+mod guards;
+#[cfg(target_os = "linux")]
+mod load;
+mod panics;
+mod secrets;
+#[cfg(unix)]
+mod state;
+#[cfg(unix)]
+mod unloading;
+
+use cliproxy_tests::*;
+use serde_json::Value;
+
+const PROMPT: &str = "the private prompt";
+const CONTENT: &str = "alpha beta gamma";
+
+/// A proxy with the plugin that has every capability, and its upstream.
+fn everything(settings: &str) -> (Host, Upstream) {
+    let upstream = Upstream::saying(CONTENT);
+    (Host::builder().upstream(&upstream).plugin(fixture("everything"), settings).start(), upstream)
+}
+
+fn both_ways(host: &Host, model: &str) -> [Call; 2] {
+    [host.chat(model, PROMPT), host.chat_stream(model, PROMPT)]
+}
+
+fn ticker(version: usize) -> Library {
+    fixture("ticker").versioned(&format!("{version}.0.0"))
+}
+
+/// Switches the ticker's version as the store does.
+fn switch_to(host: &Host, version: usize) {
+    let before = status(host)["born"].clone();
+    host.reload(|setup| setup.settings("ticker", &format!("store: {{version: {version}.0.0}}")));
+    assert_ne!(status(host)["born"], before, "the host kept the old instance");
+}
+
+fn update_to(host: &Host, version: usize) {
+    let library = ticker(version);
+    let staged = host.dir().join("staged");
+    std::fs::copy(&library.path, &staged).unwrap();
+    std::fs::rename(staged, host.dir().join("plugins").join(library.file_name())).unwrap();
+    switch_to(host, version);
+}
+
+fn status(host: &Host) -> Value {
+    host.manage("GET", "/plugins/ticker/status").send().ok().json()
+}
