@@ -118,9 +118,9 @@ fn any_field_can_be_null() {
         let mut keys = BTreeSet::new();
         each_object(&mut request.clone(), &mut |members| {
             // Go's structs, a flag's among them, are never null.
+            let structs = ["Host", "Options", "Failure", "Detail", "Config", "Model"];
             members.retain(|key, value| {
-                !["Host", "Options", "Failure", "Detail"].contains(&&**key)
-                    && value["Set"].is_null()
+                !value.is_object() || !structs.contains(&&**key) && value["Set"].is_null()
             });
             keys.extend(members.keys().cloned());
         });

@@ -117,7 +117,7 @@ fn a_chunk_does_not_carry_the_prompt() {
     let (host, _upstream) = super::everything("show: true");
     host.chat_stream(MOCK_MODEL, &"long ".repeat(10_000)).send().ok();
     let chunk = host.wait_for_log("second_chunk: ");
-    let is_lean = chunk.contains("_original_request: Body(0 bytes), _request_body: Body(0 bytes)");
+    let is_lean = chunk.contains("prompt=0,");
     // Earlier hosts send it whatever a plugin says.
     assert_eq!(is_lean, host_schema() >= 3, "{chunk}");
 }
