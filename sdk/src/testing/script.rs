@@ -219,7 +219,8 @@ impl Harness {
     }
 
     fn requests(&self, methods: &[&str]) -> impl Iterator<Item = Value> {
-        let callbacks = self.callbacks().into_iter();
-        callbacks.filter(|(method, _)| methods.contains(&&**method)).map(|(_, request)| request)
+        let state = self.host.lock();
+        let wanted = state.callbacks.iter().filter(|(method, _)| methods.contains(&&**method));
+        Vec::from_iter(wanted.map(|(_, request)| request.clone())).into_iter()
     }
 }
