@@ -30,7 +30,7 @@ enum Command {
     /// Show the manifest, exports, platform and glibc need of a plugin in any language
     Inspect(command::inspect::Args),
     /// Load a plugin in the embedded host and send it a request
-    Call(command::call::Args),
+    Call(Box<command::call::Args>),
     /// Write the archives, checksums and registry entry that the plugin store needs
     Package(command::package::Args),
     /// Say why a proxy's plugins are not active or not called
@@ -47,7 +47,7 @@ fn main() -> ExitCode {
         Command::Build(args) => command::build::run(args),
         Command::Install(args) => command::install::run(args),
         Command::Inspect(args) => command::inspect::run(args),
-        Command::Call(args) => command::call::run(args),
+        Command::Call(args) => command::call::run(*args),
         Command::Package(args) => command::package::run(args),
         Command::Doctor(args) => command::doctor::run(args),
         Command::Probe(args) => probe::serve(args),

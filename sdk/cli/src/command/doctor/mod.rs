@@ -1,7 +1,7 @@
 mod placement;
 mod traffic;
 
-use std::{collections::BTreeSet, fmt::Write, path::PathBuf};
+use std::{collections::BTreeSet, fmt::Write, path::PathBuf, thread};
 
 use anyhow::{Result, ensure};
 use cliproxy_abi::schema;
@@ -52,8 +52,7 @@ pub fn run(args: Args) -> Result<()> {
     ids.extend(config.blocks.keys().chain(&args.plugin).map(String::as_str));
 
     // Every plugin is examined even with --plugin, since one can take another's traffic.
-    let cases = ids.into_iter().map(|id| examine(id, &config, &folder, &args));
-    let mut cases = cases.collect::<Result<Vec<_>>>()?;
+    let mut cases = examine_all(&Vec::from_iter(ids), |id| examine(id, &config, &folder, &args))?;
     traffic::check(&mut cases, &config, args.host.given());
     cases.retain(|case| args.plugin.as_ref().is_none_or(|id| id == case.id));
 
@@ -87,6 +86,19 @@ pub fn run(args: Args) -> Result<()> {
     let count = general.len() + cases.iter().map(|case| case.problems.len()).sum::<usize>();
     ensure!(count == 0, "found {count} problem{}", if count == 1 { "" } else { "s" });
     Ok(())
+}
+
+/// Each plugin takes a process, so several go at once. The cases keep the order of `ids`.
+fn examine_all<'a>(
+    ids: &[&'a str],
+    examine: impl Fn(&'a str) -> Result<Case<'a>> + Sync,
+) -> Result<Vec<Case<'a>>> {
+    let share = ids.len().div_ceil(thread::available_parallelism().map_or(1, usize::from)).max(1);
+    thread::scope(|scope| {
+        let run = |ids: &[&'a str]| Vec::from_iter(ids.iter().copied().map(&examine));
+        let workers = Vec::from_iter(ids.chunks(share).map(|ids| scope.spawn(move || run(ids))));
+        workers.into_iter().flat_map(|worker| worker.join().expect("no panic")).collect()
+    })
 }
 
 fn examine<'a>(
