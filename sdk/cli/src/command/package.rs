@@ -30,7 +30,7 @@ pub struct Args {
     /// Package this library, built elsewhere, instead of building one
     #[arg(long, value_name = "FILE")]
     library: Option<PathBuf>,
-    /// Where the files go [default: target/cliproxy/<id>/<version>]
+    /// Where the files go [default: target/cliproxy/ID/VERSION]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     #[command(flatten)]

@@ -23,7 +23,12 @@ fn the_authors_text_stays_text() {
     assert_eq!(package["dependencies"][0]["path"], checkout().join("sdk").to_str().unwrap());
     assert_eq!(folder.list("a/src"), ["lib.rs", "page.html", "tests.rs"]);
     assert!(folder.read("a/README.md").contains("    a:\n      enabled: true\n"));
-    assert!(folder.read("a/.github/workflows/release.yml").contains("package --locked -p a "));
+    let workflow = folder.read("a/.github/workflows/release.yml");
+    assert!(workflow.contains("package --locked -p a "));
+    for system in ["unknown-linux-gnu", "apple-darwin"] {
+        assert!(workflow.contains(&format!("targets: x86_64-{system} aarch64-{system}")));
+    }
+    assert!(workflow.contains("targets: x86_64-pc-windows-msvc"));
 }
 
 #[test]
