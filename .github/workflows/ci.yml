@@ -22,4 +22,5 @@ jobs:
         with:
           go-version-file: tests/host/go.mod
           cache-dependency-path: tests/host/go.sum
+      - uses: mamba-org/setup-micromamba@v2
       - run: bash .ci/run

@@ -111,18 +111,21 @@ fn unknown_fields_and_values_change_no_answer() {
 }
 
 #[test]
-fn any_field_can_be_null() {
+fn any_map_list_or_body_can_be_null() {
     let host = load(fixture("everything")).start().unwrap();
     for Recording { name, method, bytes } in recordings() {
         let request: Value = serde_json::from_slice(&bytes).unwrap();
         let mut keys = BTreeSet::new();
         each_object(&mut request.clone(), &mut |members| {
-            // Go's structs, a flag's among them, are never null.
             let structs = ["Host", "Options", "Failure", "Detail", "Config", "Model"];
-            members.retain(|key, value| {
-                !value.is_object() || !structs.contains(&&**key) && value["Set"].is_null()
+            let bytes =
+                "Body Payload OriginalRequest RequestBody TranslatedRequest StorageJSON RawJSON";
+            let nullable = members.iter().filter(|(key, value)| match value {
+                // A flag is a struct too, and no struct is ever null.
+                Value::Object(fields) => !structs.contains(&&***key) && !fields.contains_key("Set"),
+                other => other.is_array() || bytes.split(' ').any(|name| name == *key),
             });
-            keys.extend(members.keys().cloned());
+            keys.extend(nullable.map(|(key, _)| key.clone()));
         });
         for key in &keys {
             let mut request = request.clone();
@@ -131,8 +134,7 @@ fn any_field_can_be_null() {
             });
             let seen = host.logs().len();
             let _ = host.replay(method, request.to_string().as_bytes());
-            let unparsed =
-                |line: &&String| line.contains("malformed request") && key != "stream_id";
+            let unparsed = |line: &&String| line.contains("malformed request");
             assert_eq!(host.logs()[seen..].iter().find(unparsed), None, "{name} with a null {key}");
         }
     }
@@ -187,6 +189,41 @@ fn each_init_of_one_image_is_an_instance_of_its_own() {
         *host = start(id).unwrap();
     }
     hosts.iter().zip(&ids).for_each(|(host, id)| picks_own(host, id));
+}
+
+#[test]
+fn a_stream_closes_exactly_once_however_it_ends() {
+    for (settings, fails) in
+        [("", false), ("fail_in: [mid_stream]", true), ("panic_in: [mid_stream]", true)]
+    {
+        let host = load(fixture("everything")).config(settings).start().unwrap();
+        let outcome = host.execute(&TestRequest::chat("one two").stream());
+        host.shutdown();
+        assert_eq!(outcome.error().is_some(), fails, "{settings}");
+        let closes =
+            host.callbacks().into_iter().filter(|(method, _)| method == "host.stream.close");
+        assert_eq!((closes.count(), host.late_callbacks().len()), (1, 0), "{settings}");
+    }
+}
+
+#[test]
+fn a_hundred_reconfigures_that_change_no_setting_run_no_author_code() {
+    let host = load(fixture("ticker")).config("round: 1").start().unwrap();
+    host.execute(&TestRequest::chat("1 0 1"));
+    let status = || host.manage(&TestRequest::get("/plugins/fixture-ticker/status")).json();
+    let before = status();
+    assert_eq!(before["requests"], 1);
+    for round in 0..100 {
+        host.configure("round: 1").unwrap();
+        host.configure(&format!("round:   1 # {round}\nstore: {{version: {round}}}")).unwrap();
+    }
+    assert_eq!(status(), before);
+
+    host.configure("round: 2").unwrap();
+    host.wait_until(|host| host.logged("settings changed") && host.logged("starting"));
+    host.shutdown();
+    let count = |text| host.logs().iter().filter(|line| line.contains(text)).count();
+    assert_eq!((count("starting"), count("settings changed")), (1, 1));
 }
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -6,10 +6,6 @@ use serde_json::{Value, json};
 /// Ten, with room for a sorted map's logarithm and a vector's doubling. Quadratic work gives 100.
 const WORST_RATIO: f64 = 20.0;
 
-fn script(method: &str, request: String) -> CHost {
-    CHost::load(&fixture("everything")).start("").call(method, request)
-}
-
 fn instructions(script: CHost) -> u64 {
     let run = script.run_under(&["valgrind", "--tool=cachegrind", "--cache-sim=no"]);
     let (_, count) = run.stderr.split_once("refs:").expect("cachegrind's summary");
@@ -29,10 +25,15 @@ fn peak_memory(script: CHost) -> u64 {
 
 /// Memory is counted in pages, so it starts from the `large` size and instructions from the `small`.
 #[track_caller]
-fn assert_linear(method: &str, (small, large): (usize, usize), request: impl Fn(usize) -> String) {
+fn assert_linear(method: &str, sizes: (usize, usize), request: impl Fn(usize) -> String) {
+    let plugin = || CHost::load(&fixture("everything")).start("");
+    assert_script_is_linear(sizes, |size| plugin().call(method, request(size)));
+}
+
+#[track_caller]
+fn assert_script_is_linear((small, large): (usize, usize), script: impl Fn(usize) -> CHost) {
     let ratio = |unit: usize, measure: fn(CHost) -> u64| {
-        let [none, one, ten] =
-            [1, unit, 10 * unit].map(|size| measure(script(method, request(size))));
+        let [none, one, ten] = [1, unit, 10 * unit].map(|size| measure(script(size)));
         (ten - none) as f64 / (one - none) as f64
     };
     let time = ratio(small, instructions);
@@ -109,5 +110,17 @@ fn loading_many_settings() {
     assert_linear("plugin.reconfigure", (100, 5_000), |size| {
         let entries = (0..size).map(|key| format!("  key{key}: [*shared, {key}]\n"));
         registration(&format!("extra:\n  first: &shared text\n{}", entries.collect::<String>()))
+    });
+}
+
+#[test]
+fn reading_many_events() {
+    assert_script_is_linear((100, 10_000), |size| {
+        let events = format!("event: name\ndata: {}\n\n", "x".repeat(100)).repeat(size);
+        CHost::load(&fixture("everything"))
+            .start("url: http://127.0.0.1/events")
+            .answer("host.http.do_stream", json!({"status_code": 200, "stream_id": "1"}))
+            .answer("host.http.stream_read", json!({"payload": go_bytes(events), "done": true}))
+            .call("executor.execute_stream", chat(1, "hi"))
     });
 }

@@ -7,10 +7,10 @@ use std::{fs, thread};
 use cliproxy_tests::*;
 use serde_json::json;
 
-use super::{status, ticker, update_to};
+use super::{ask, install, status, ticker};
 
 const CHUNKS: usize = 50;
-const RELOAD_INTERVAL: Duration = Duration::from_millis(100);
+const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// How many of the threads that served `streams` or `timers` are alive. The process's total says
 /// nothing, since Go never ends its own.
@@ -19,19 +19,10 @@ fn threads(host: &Host, kind: &str) -> usize {
     noted.lines().filter(|thread| fs::exists(thread).unwrap_or(false)).count()
 }
 
-/// Resident MiB outside Go's heap, whose size follows its collector rather than the plugin.
-fn native_memory(host: &Host) -> u64 {
-    let maps = fs::read_to_string(format!("/proc/{}/smaps", host.pid())).unwrap();
-    let (mut counts, mut kib) = (false, 0);
-    for line in maps.lines() {
-        let fields: Vec<_> = line.split_whitespace().collect();
-        if fields[0].contains('-') {
-            counts = !line.contains("Go:");
-        } else if counts && fields[0] == "Anonymous:" {
-            kib += fields[1].parse::<u64>().unwrap();
-        }
-    }
-    kib / 1024
+/// KiB in use on the C heap, which all versions of the plugin share, and the host's threads.
+fn usage(host: &Host) -> (u64, u64) {
+    let heap = ask(host, "heap").as_u64().unwrap();
+    (heap >> 10, fs::read_dir(format!("/proc/{}/task", host.pid())).unwrap().count() as u64)
 }
 
 fn client(host: &Host, number: usize, wave: &Wave) {
@@ -44,7 +35,7 @@ fn client(host: &Host, number: usize, wave: &Wave) {
     wave.open.fetch_add(1, SeqCst);
     if stalls || leaves {
         while !wave.updated.load(SeqCst) && wave.began.elapsed() < 2 * PATIENCE {
-            thread::sleep(RELOAD_INTERVAL);
+            thread::sleep(REFRESH_INTERVAL);
         }
     }
     let mut expected = 0;
@@ -67,49 +58,74 @@ struct Wave {
     updated: AtomicBool,
 }
 
+/// The host reconfigures its plugins at each change of a credential. Its config file cannot be
+/// reloaded this often, since the watcher waits for 150 ms of quiet.
+fn refresh_credentials(host: &Host, done: &AtomicBool) -> u32 {
+    let (began, mut count) = (Instant::now(), 0);
+    while !done.load(SeqCst) && began.elapsed() < 2 * PATIENCE {
+        count += 1;
+        let credential = json!({"type": "nobody", "token": format!("{began:?} {count}")});
+        fs::write(host.dir().join("refreshed"), credential.to_string()).unwrap();
+        fs::rename(host.dir().join("refreshed"), host.dir().join("auths/nobody.json")).unwrap();
+        thread::sleep((REFRESH_INTERVAL * count).saturating_sub(began.elapsed()));
+    }
+    count
+}
+
 /// Runs the clients, and installs `version` once all have their streams.
 fn wave(host: &Host, clients: usize, version: usize) {
     let (open, updated) = Default::default();
     let wave = &Wave { pause: rounds(50, 400), began: Instant::now(), open, updated };
-    let (mut reloads, mut most) = (0, 0);
-    thread::scope(|scope| {
+    let (done, mut reloads, mut most) = (AtomicBool::new(false), 0, 0);
+    let old = status(host)["born"].clone();
+    let refreshes = thread::scope(|scope| {
         let running: Vec<_> =
             (0..clients).map(|number| scope.spawn(move || client(host, number, wave))).collect();
+        let refresher = scope.spawn(|| refresh_credentials(host, &done));
         while running.iter().any(|client| !client.is_finished()) {
-            if wave.open.load(SeqCst) == clients && !wave.updated.load(SeqCst) {
+            let updating = wave.open.load(SeqCst) == clients && !wave.updated.load(SeqCst);
+            if updating {
                 most = threads(host, "streams");
-                update_to(host, version);
-                wave.updated.store(true, SeqCst);
+                install(host, version);
             }
-            // The file watcher waits for 150 ms of quiet, so only the API can reload this often.
+            let current = if updating || wave.updated.load(SeqCst) { version } else { version - 1 };
             reloads += 1;
-            let patch = host.manage("PATCH", "/plugins/ticker/config");
-            patch.json(&json!({"round": reloads})).send().ok();
-            thread::sleep((RELOAD_INTERVAL * reloads).saturating_sub(wave.began.elapsed()));
+            let settings = format!("round: {reloads}\nstore: {{version: {current}.0.0}}");
+            host.reload(|setup| setup.settings("ticker", &settings));
+            wave.updated.fetch_or(updating, SeqCst);
         }
+        done.store(true, SeqCst);
+        refresher.join().unwrap()
     });
+    assert_ne!(status(host)["born"], old, "the update never took effect");
     assert!(most >= clients / 10, "only {most} streams were open during the update");
     let seconds = wave.began.elapsed().as_secs_f64();
-    wait_until("the last reload", || status(host)["round"] == reloads);
     wait_until("the streams' threads to end", || threads(host, "streams") == 0);
     wait_until("one version's timer", || threads(host, "timers") == 1);
-    println!("measured: {most} streams at once, {reloads} reloads in {seconds:.1} s");
+    println!(
+        "measured: {most} streams at once, {reloads} reloads and {refreshes} refreshes in {seconds:.1} s"
+    );
 }
 
 #[test]
 fn no_chunk_is_lost_and_threads_and_memory_return() {
     let clients = rounds(100, 1000);
-    let host = Host::builder().plugin(ticker(1), "").start();
+    // Otherwise what malloc keeps for each thread counts as in use.
+    let tunables = "glibc.malloc.tcache_count=0:glibc.malloc.arena_max=1";
+    let host = Host::builder().env("GLIBC_TUNABLES", tunables).plugin(ticker(1), "").start();
     host.chat_stream("ticker", "1 0 1").send().ok();
-    let mut memory = vec![native_memory(&host)];
+    let (heap_before, threads_before) = usage(&host);
     for version in 2..=4 {
         wave(&host, clients, version);
-        memory.push(native_memory(&host));
     }
     assert_eq!(status(&host)["requests"], 3 * clients + 1);
-    println!("measured: MiB outside Go's heap, at the start and after each wave: {memory:?}");
-    // The first wave makes Go start threads, which it keeps with their stacks.
-    assert!(memory[3] <= memory[1] + memory[1] / 4 + 8, "{memory:?}");
+    assert!(host.log().contains("auth file changed"));
+    let (heap, threads) = usage(&host);
+    println!(
+        "measured: heap {heap_before} to {heap} KiB, all threads {threads_before} to {threads}"
+    );
+    // The host keeps the three old instances, and Go every thread that it has ever needed.
+    assert!(heap <= heap_before + 3 * 128 + 2 * threads, "{heap} KiB with {threads} threads");
 }
 
 #[test]

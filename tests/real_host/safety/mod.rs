@@ -1,7 +1,7 @@
 //! What `docs/safety.md` promises of a plugin in the real proxy.
 
 mod guards;
-#[cfg(target_os = "linux")]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod load;
 mod panics;
 mod secrets;
@@ -38,13 +38,23 @@ fn switch_to(host: &Host, version: usize) {
 }
 
 fn update_to(host: &Host, version: usize) {
+    install(host, version);
+    switch_to(host, version);
+}
+
+fn install(host: &Host, version: usize) {
     let library = ticker(version);
     let staged = host.dir().join("staged");
     std::fs::copy(&library.path, &staged).unwrap();
     std::fs::rename(staged, host.dir().join("plugins").join(library.file_name())).unwrap();
-    switch_to(host, version);
 }
 
 fn status(host: &Host) -> Value {
-    host.manage("GET", "/plugins/ticker/status").send().ok().json()
+    ask(host, "status")
+}
+
+/// The host has no plugin routes for a moment during a reload.
+fn ask(host: &Host, route: &str) -> Value {
+    let call = host.manage("GET", &format!("/plugins/ticker/{route}"));
+    wait_for(route, || Some(call.clone().send()).filter(|reply| reply.status != 404)).ok().json()
 }
