@@ -30,11 +30,14 @@ impl UsageObserver for Ticker {
 impl Lifecycle for Ticker {
     fn start(&self, _: &Context, timers: &mut Timers<Self>) -> Result<()> {
         log::info!("[start]");
-        timers.every(Duration::from_millis(2), |plugin, _| {
-            assert!(plugin.ticks.fetch_add(1, SeqCst) > 0, "the first tick panics");
-            log::info!("[tick]");
-            Ok(())
-        });
+        timers.every_with(
+            |plugin| Duration::from_millis(plugin.settings.get().word.len() as u64),
+            |plugin, _| {
+                assert!(plugin.ticks.fetch_add(1, SeqCst) > 0, "the first tick panics");
+                log::info!("[tick]");
+                Ok(())
+            },
+        );
         Ok(())
     }
 
@@ -211,4 +214,38 @@ fn per_request_state_is_bounded_when_completions_are_lost() {
         );
     }
     assert!((60_000..=131_072).contains(&open_requests(&host)));
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Mean(f64);
+
+impl State for Mean {}
+
+#[executor(input = "chat-completions", output = "chat-completions")]
+#[plugin(export = false)]
+struct Averager {
+    mean: Saved<Mean>,
+}
+
+impl Executor for Averager {
+    fn reply(&self, cx: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {
+        let mean = request.model().parse()?;
+        self.mean.update(|saved| saved.0 = mean)?;
+        self.mean.flush()?;
+        out.text(cx.data_dir()?.join("mean.state").display().to_string())
+    }
+}
+
+#[test]
+fn a_value_that_could_not_be_read_back_keeps_the_old_file_and_blocks_no_successor() {
+    let host = Harness::new::<Averager>("");
+    let file = PathBuf::from(host.execute(&TestRequest::chat("hi").model("1.5")).content());
+    assert_eq!(host.execute(&TestRequest::chat("hi").model("NaN")).status(), 500);
+
+    // What a newer version does when it first uses the value.
+    let [queue, lock] =
+        ["queue", "lock"].map(|name| fs::File::open(file.with_extension(name)).unwrap());
+    queue.lock().unwrap();
+    host.wait_until(|host| lock.try_lock().is_ok() && host.logged("are lost"));
+    assert_eq!(fs::read_to_string(&file).unwrap(), r#"{"version":1,"value":1.5}"#);
 }

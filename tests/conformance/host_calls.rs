@@ -219,3 +219,58 @@ fn text_cannot_forge_a_log_line() {
     run(&host, |_| log::warn!("a\n[error] b"));
     assert_eq!(host.logs(), [format!(r"warn: {}: a\n[error] b", host.id())]);
 }
+
+#[test]
+fn a_failure_that_comes_as_a_200_loses_the_key_and_a_success_keeps_it() {
+    let host = host(3);
+    let failure = r#"{"error":{"message":"bad token-0123456789"}}"#;
+    host.on_http("/whole", TestReply::new(failure))
+        .on_http("/events", TestReply::events([failure]));
+    host.on_http("/token", TestReply::new(r#"{"error":null,"refresh_token":"token-0123456789"}"#));
+    run(&host, |cx| {
+        let (post, secret) = (
+            |path| cx.http().post(format!("http://upstream.test/{path}")),
+            json!({"refresh_token": "token-0123456789"}),
+        );
+        let clean = r#"{"error":{"message":"bad [redacted]"}}"#;
+        assert_eq!(post("whole").form(&secret).send().unwrap().text().unwrap(), clean);
+        assert_eq!(
+            post("events").json(&secret).stream().unwrap().events().next().unwrap().unwrap().data(),
+            clean
+        );
+        assert!(
+            post("token")
+                .form(&secret)
+                .send()
+                .unwrap()
+                .text()
+                .unwrap()
+                .contains("token-0123456789")
+        );
+    });
+}
+
+#[test]
+fn a_stream_that_is_short_or_closed_by_shutdown_does_not_read_as_complete() {
+    let host = host(3);
+    host.on_http("/short", TestReply::chunks(["half"]).header("content-length", "100"));
+    host.on_http("/hang", TestReply::chunks(["half"]).hang());
+    let (send, result) = std::sync::mpsc::channel();
+    run(&host, move |cx| {
+        let open = |cx: &Context, path| {
+            cx.http().get(format!("http://upstream.test/{path}")).stream().unwrap()
+        };
+        assert!(open(cx, "short").read_to_end(&mut Vec::new()).is_err());
+        let mut outliving = open(&cx.detach(), "hang");
+        std::thread::spawn(move || {
+            send.send(outliving.read_to_end(&mut Vec::new()).map_err(Error::from))
+        });
+    });
+    let reads = |host: &Harness| {
+        host.callbacks().iter().filter(|(method, _)| method == "host.http.stream_read").count()
+    };
+    host.wait_until(|host| reads(host) == 4);
+    assert!(host.http_requests()[1].wire().get("host_callback_id").is_none());
+    host.shutdown();
+    assert_eq!(result.recv().unwrap().unwrap_err().kind(), ErrorKind::Canceled);
+}

@@ -1,17 +1,19 @@
 //! Tests of the C ABI and of real libraries, which need no proxy.
 
+mod attributes;
+mod background;
 mod compile_errors;
+mod executor;
+mod half_an_emoji;
+mod harness;
 #[cfg(unix)]
 mod header;
-mod management;
-mod executor;
-mod stream_rewriter;
-mod ports;
-mod attributes;
-mod newer_hosts;
 mod host_calls;
-mod background;
-mod half_an_emoji;
+mod interceptors;
 mod libraries;
+mod management;
+mod newer_hosts;
+mod ports;
+mod providers;
 mod safety;
-mod harness;
+mod stream_rewriter;

@@ -30,6 +30,9 @@ impl Relay {
         if request.is_stream() && request.client_format() != Some(Format::ChatCompletions) {
             edit = edit.set("stream_options.include_usage", true);
         }
+        if let Some(effort) = request.thinking_suffix() {
+            edit = edit.set("reasoning_effort", effort);
+        }
         let settings = self.settings.get();
         Ok(cx
             .http()

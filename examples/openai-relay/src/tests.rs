@@ -62,3 +62,21 @@ fn a_client_that_leaves_ends_the_upstream_call() {
     drop(stream);
     host.wait_until(|host| host.open_upstreams() == 0);
 }
+
+#[test]
+fn a_thinking_suffix_becomes_the_reasoning_effort() {
+    let host = relay(TestReply::events([TEXT, END]));
+    host.execute(&TestRequest::chat("hi").model("a(high)").stream());
+    let sent = host.http_requests()[0].json();
+    assert_eq!([&sent["model"], &sent["reasoning_effort"]], ["a", "high"]);
+}
+
+#[test]
+fn a_stream_may_end_without_its_blank_line_or_its_finish_reason() {
+    for ending in [format!("data: {END}\n"), "data: [DONE]\n\n".into()] {
+        let host = relay(TestReply::chunks([format!("data: {TEXT}\n\n"), ending]));
+        let reply = host.execute(&TestRequest::chat("hi").model("a").stream());
+        assert_eq!((reply.error(), reply.content()), (None, "hello".into()));
+        assert_eq!(reply.events().last().unwrap()["choices"][0]["finish_reason"], "stop");
+    }
+}

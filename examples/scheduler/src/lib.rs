@@ -43,3 +43,6 @@ impl Scheduler for Configured {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -70,3 +70,16 @@ fn unusable_words_keep_the_last_good_ones() {
         assert_eq!(in_request(&host, "cat"), "dog");
     }
 }
+
+#[test]
+fn log_probabilities_do_not_spell_out_a_replaced_word() {
+    let (host, request) = (Harness::new::<WordFilter>(WORDS), TestRequest::chat("hi"));
+    let reply = |key: &str| {
+        let logprobs = json!({"content": [{"token": "cat"}]});
+        json!({"choices": [{key: {"content": "cat"}, "logprobs": logprobs, "finish_reason": "stop"}]})
+    };
+    let whole = host.intercept_response(&request, reply("message"));
+    for reply in [whole, host.intercept_chunks(&request.stream(), [reply("delta")])] {
+        assert!(reply.content() == "dog" && !reply.text().contains("cat"), "{}", reply.text());
+    }
+}

@@ -162,6 +162,10 @@ impl FailedStreams {
                 _ => dropped(),
             });
         }
+        if chunk.is_start() {
+            // A retry starts afresh under the same id.
+            self.0.take(chunk.request_id());
+        }
         self.0.contains(chunk.request_id()).then(|| {
             match self.0.with(chunk.request_id(), Option::take) {
                 Some(error) => chunk.replace_with(&error),

@@ -107,7 +107,7 @@ impl RequestChange {
         Self::ending(End::Respond(response))
     }
 
-    /// Sets a header.
+    /// Sets a header of the request, or of the refusal that ends it.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.set.set(name, value);
         self
@@ -119,9 +119,9 @@ impl RequestChange {
         self
     }
 
-    /// Changes the body.
+    /// Changes the body, after any earlier edit.
     pub fn edit(mut self, edit: Edit) -> Self {
-        self.edit = edit;
+        self.edit = self.edit.then(edit);
         self
     }
 
@@ -188,7 +188,7 @@ pub(super) fn declare_with<P: 'static>(
                 // The host lets a request through when its interceptor fails.
                 Err(error) if on_error == OnError::Refuse => {
                     error.report(method);
-                    terminate(call.link, End::Refuse(error), &client)
+                    terminate(call.link, End::Refuse(error), &client, &Headers::default())
                 }
                 answer => answer,
             }
@@ -211,7 +211,7 @@ fn answer<P>(call: &Call<P>, change: RequestChange, request: InterceptRequest) -
 
     let RequestChange { headers, edit, path, end } = change;
     if let Some(end) = end {
-        return terminate(call.link, end, &request.client_format());
+        return terminate(call.link, end, &request.client_format(), &headers.set);
     }
     if path.is_some() {
         call.link.require(schema::OMIT_BODY, "changing a request's path")?;
@@ -226,7 +226,7 @@ fn answer<P>(call: &Call<P>, change: RequestChange, request: InterceptRequest) -
     reply(&Answer { headers, body, body_edits, path })
 }
 
-fn terminate(link: &Link, end: End, client: &Format) -> Reply {
+fn terminate(link: &Link, end: End, client: &Format, headers: &Headers) -> Reply {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct Termination<'a> {
@@ -248,6 +248,8 @@ fn terminate(link: &Link, end: End, client: &Format) -> Reply {
             Response::from_error(&error, protocol::error_body(client, &error))
         }
     };
+    let response =
+        headers.iter().fold(response, |response, (name, value)| response.with_header(name, value));
     reply(&Termination {
         terminate: true,
         terminate_scope,

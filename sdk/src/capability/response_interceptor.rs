@@ -86,9 +86,9 @@ impl ResponseChange {
         self
     }
 
-    /// Changes the body.
+    /// Changes the body, after any earlier edit.
     pub fn edit(mut self, edit: Edit) -> Self {
-        self.edit = edit;
+        self.edit = self.edit.then(edit);
         self
     }
 

@@ -121,9 +121,7 @@ impl Link {
         let request = wire::to_json(request)?;
         let id = self.next_lease.fetch_add(1, SeqCst);
         let mut leases = self.leases();
-        if self.closing.load(SeqCst) {
-            return Err(shutting_down());
-        }
+        self.ensure_open()?;
         leases.insert(id, Release { method, request });
         Ok(Lease { link: self.clone(), id })
     }
@@ -149,6 +147,10 @@ impl Link {
             Error::internal(format_args!("the system has no room for another thread: {error}"))
                 .with_status(StatusCode::SERVICE_UNAVAILABLE)
         })
+    }
+
+    pub fn ensure_open(&self) -> Result<()> {
+        if self.is_closing() { Err(shutting_down()) } else { Ok(()) }
     }
 
     pub fn is_closing(&self) -> bool {

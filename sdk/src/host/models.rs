@@ -126,8 +126,7 @@ impl ModelRequest<'_> {
     pub fn send(self) -> Result<Response> {
         self.cx.link.call_with(method::HOST_MODEL_EXECUTE, &self.outgoing(false)?, |reply| {
             let reply: Head = envelope::open(method::HOST_MODEL_EXECUTE, reply)?;
-            let (status, headers) = (reader::status(reply.status)?, reply.headers.to_static());
-            Ok(Response { status, headers, body: reply.body.bytes()?.clone() })
+            reader::response(reply.status, &reply.headers, &reply.body)
         })
     }
 

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Lease, Link};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
-use crate::types::{Body, Event, Headers};
+use crate::types::{Body, Event, Headers, Response};
 use crate::wire::{Text, View, envelope, message};
 
 message! {
@@ -27,7 +27,15 @@ message! {
     }
 }
 
-pub(super) fn status(code: Option<i64>) -> Result<StatusCode> {
+pub(super) fn response(code: Option<i64>, headers: &Headers, body: &Body) -> Result<Response> {
+    Ok(Response {
+        status: status(code)?,
+        headers: headers.to_static(),
+        body: body.bytes()?.clone(),
+    })
+}
+
+fn status(code: Option<i64>) -> Result<StatusCode> {
     View::<Option<StatusCode>>::view(&code)
         .ok_or_else(|| Error::of(ErrorKind::Host, "the host's reply has no HTTP status"))
 }
@@ -88,7 +96,8 @@ impl Reader {
         self.lease.link.call_with(method, &self.id, |reply| {
             let chunk: Chunk = envelope::open(method, reply)?;
             let end = match chunk.error.is_empty() {
-                true => chunk.done.unwrap_or(false).then_some(Ok(())),
+                // The host also says `done` of a stream that shutdown has closed.
+                true => chunk.done.unwrap_or(false).then(|| self.lease.link.ensure_open()),
                 false => Some(Err(broken(envelope::host_error(method, &chunk.error)))),
             };
             Ok((chunk.payload.bytes()?.clone(), end))

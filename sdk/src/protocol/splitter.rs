@@ -99,10 +99,8 @@ impl Splitter {
 
     fn take(&mut self) -> Frame {
         let Self { raw, name, data, .. } = std::mem::take(self);
-        let event = data.filter(|data| !data.trim().is_empty()).map(|data| match name {
-            Some(name) => Event::new(data).with_name(name),
-            None => Event::new(data),
-        });
+        let event =
+            data.filter(|data| !data.trim().is_empty()).map(|data| Event::from_parts(name, data));
         Frame { raw, event }
     }
 }

@@ -44,7 +44,8 @@ impl Body<'_> {
         serde_json::from_slice(self.bytes()?).map_err(|error| unusable("the body", &error))
     }
 
-    /// Parses the value at a [path](super::Edit#paths). A missing value or `null` is `None`.
+    /// Parses the value at a [path](super::Edit#paths). A missing value or `null` is `None`,
+    /// and a key on the path that appears twice is a 400.
     ///
     /// ```
     /// let body = cliproxy_sdk::Body::from(r#"{"messages":[{"role":"user"}]}"#);

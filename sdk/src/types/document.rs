@@ -175,6 +175,13 @@ impl<'a> Node<'a> {
     fn descend(&mut self, steps: &[String]) -> Result<Option<&mut Self>> {
         let Some((step, rest)) = steps.split_first() else { return Ok(Some(self)) };
         let Some(container) = self.open()? else { return Ok(None) };
+        // The host reads the first and most upstreams the last, so a guard could check the wrong one.
+        if container.keys.get(&**step).is_some_and(|places| places.len() > 1) {
+            return Err(Error::new(
+                StatusCode::BAD_REQUEST,
+                format!("the body has the key `{step}` twice"),
+            ));
+        }
         let Some(index) = container.position(step) else { return Ok(None) };
         container.entries[index].value.descend(rest)
     }
@@ -225,7 +232,7 @@ impl<'a> Container<'a> {
         self.head.ends_with('[')
     }
 
-    /// Of a key that appears twice the last counts, as in `serde_json` and Go.
+    /// Of a key that appears twice, `set` keeps the last.
     fn position(&self, step: &str) -> Option<usize> {
         match self.is_array() {
             true => step.parse().ok().filter(|&index| index < self.entries.len()),

@@ -62,6 +62,15 @@ impl Edit {
         self
     }
 
+    /// This edit, and then `next`.
+    pub(crate) fn then(mut self, next: Self) -> Self {
+        if next.replacement.is_some() {
+            return next;
+        }
+        self.steps.extend(next.steps);
+        self
+    }
+
     /// The edited body. A handler returns the `Edit` itself; this is for bodies sent elsewhere.
     pub fn apply(&self, body: &Body) -> Result<Bytes> {
         self.changed(body)?.map_or_else(|| body.bytes().cloned(), Ok)

@@ -34,6 +34,14 @@ impl Event {
         self
     }
 
+    pub(crate) fn from_parts(name: Option<String>, data: String) -> Self {
+        Self { name, data }
+    }
+
+    pub(crate) fn with_data(&self, data: String) -> Self {
+        Self::from_parts(self.name.clone(), data)
+    }
+
     /// The `event:` line's value.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()

@@ -23,9 +23,19 @@ pub fn check(text: &str, steps: &[Step]) {
         return;
     }
 
+    // A `Value` keeps one of two equal keys, so it has fewer members than the text.
+    let repeats_a_key = members(text) > members(&original.to_string());
+    let is_ambiguous =
+        |error: &cliproxy_sdk::Error| repeats_a_key && error.to_string().ends_with("twice");
     for (path, _) in steps {
         let expected = find(&mut original.clone(), path).cloned().filter(|value| !value.is_null());
-        assert_eq!(body.get::<Value>(&spell(path)).unwrap(), expected, "get {path:?}");
+        match body.get::<Value>(&spell(path)) {
+            Err(error) if is_ambiguous(&error) => {}
+            found => assert_eq!(found.unwrap(), expected, "get {path:?}"),
+        }
+    }
+    if edited.as_ref().is_err_and(is_ambiguous) {
+        return;
     }
     let mut expected = original.clone();
     let applies = steps.iter().all(|(path, value)| match value {
@@ -47,6 +57,11 @@ pub fn check(text: &str, steps: &[Step]) {
     if expected == original && steps.iter().all(|(_, value)| value.is_none()) {
         assert_eq!(edited, text, "removing nothing changed some bytes");
     }
+}
+
+fn members(json: &str) -> usize {
+    let unescaped = json.replace(r"\\", "").replace(r#"\""#, "");
+    unescaped.split('"').step_by(2).map(|outside| outside.matches(':').count()).sum()
 }
 
 fn same(left: &Value, right: &Value) -> bool {

@@ -70,7 +70,7 @@ impl Account {
 
     /// Sets the name shown to people.
     pub fn label(self, label: &str) -> Self {
-        self.record("Label", label)
+        self.storage(&json!({ "label": label }))
     }
 
     /// Serves its models as `<prefix>/<model>`.
@@ -140,7 +140,12 @@ impl Account {
         attributes.entry(REFRESH_INTERVAL).or_insert(DEFAULT_REFRESH_SECONDS.into());
         record.entry("Provider").or_insert(provider.into());
         // For a plugin's credential the host does not read these from the file itself.
-        for (key, field) in [("Prefix", "prefix"), ("ProxyURL", "proxy_url"), ("Label", "email")] {
+        for (key, field) in [
+            ("Prefix", "prefix"),
+            ("ProxyURL", "proxy_url"),
+            ("Label", "label"),
+            ("Label", "email"),
+        ] {
             if let Some(value) = content.get(field).filter(|value| value.is_string()) {
                 record.entry(key).or_insert(value.clone());
             }

@@ -26,15 +26,8 @@ pub(super) fn declare<P: 'static>(
     registry.flag("model_router");
     registry.fallback(method::MODEL_ROUTE, move |call| {
         let request: RouteRequest = call.parse()?;
-        let requested = request.requested_model();
-        // A thinking setting can follow the name, as in `model(high)`.
-        let plain = requested
-            .strip_suffix(')')
-            .and_then(|rest| rest.rsplit_once('('))
-            .map_or(requested, |(name, _)| name);
-        let served = models(call.plugin()?)
-            .iter()
-            .any(|model| [requested, plain].contains(&model.id.trim()));
+        let (requested, _) = super::request::split_suffix(request.requested_model());
+        let served = models(call.plugin()?).iter().any(|model| model.id.trim() == requested);
         let has_credential =
             scope == Scope::Both && request.available_providers().contains(&provider.as_str());
         reply(&if served && !has_credential { Route::own_executor() } else { Route::pass() })

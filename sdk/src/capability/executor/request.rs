@@ -13,8 +13,7 @@ use crate::wire::{Text, message};
 message! {
     /// A model request.
     pub struct ExecuteRequest<'a> {
-        /// The model.
-        "Model" model: Text<'a> => &str,
+        "Model" model: Text<'a>,
         /// The body, already translated to the [input format](Self::input_format).
         "Payload" body: Body<'a> => &Body<'a>,
         /// The format of the body: one of the attribute's `input`.
@@ -63,6 +62,17 @@ message! {
 }
 
 impl<'a> ExecuteRequest<'a> {
+    /// The model, without its [thinking suffix](Self::thinking_suffix).
+    pub fn model(&self) -> &str {
+        split_suffix(&self.model).0
+    }
+
+    /// What a client that asked for `model(high)` or `model(8192)` wrote in the brackets. v7 hosts
+    /// leave it to the executor to put that in the body.
+    pub fn thinking_suffix(&self) -> Option<&str> {
+        split_suffix(&self.model).1
+    }
+
     /// The messages and tools of the body, whatever its format.
     pub fn conversation(&self) -> Result<Conversation<'_>> {
         Conversation::parse(&self.input_format(), self.body())
@@ -88,6 +98,17 @@ impl<'a> ExecuteRequest<'a> {
     /// hosts. The first call counts, and in a stream it must come before the first send.
     pub fn attribute_usage(&self, attribution: Attribution) {
         self.attribution.0.get_or_init(|| attribution);
+    }
+}
+
+pub(super) fn split_suffix(model: &str) -> (&str, Option<&str>) {
+    const WORDS: [&str; 8] = ["none", "auto", "minimal", "low", "medium", "high", "xhigh", "max"];
+    let is_setting = |text: &str| {
+        text.parse::<i64>().is_ok() || WORDS.iter().any(|word| word.eq_ignore_ascii_case(text))
+    };
+    match model.strip_suffix(')').and_then(|rest| rest.rsplit_once('(')) {
+        Some((name, setting)) if is_setting(setting) => (name, Some(setting)),
+        _ => (model, None),
     }
 }
 

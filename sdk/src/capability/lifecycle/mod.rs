@@ -58,8 +58,9 @@ pub trait Lifecycle: Send + Sync + 'static {
         Ok(())
     }
 
-    /// Runs after the timers have stopped, before an update or at shutdown. The host may exit
-    /// without it, so keep state in a [`Saved`](crate::Saved).
+    /// Runs after the timers have stopped, before an update or at shutdown, when no host call but
+    /// logging works any more. The host may exit without it, so keep state in a
+    /// [`Saved`](crate::Saved).
     fn stop(&self, cx: &Context) -> Result<()> {
         let _ = cx;
         Ok(())

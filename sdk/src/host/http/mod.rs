@@ -1,5 +1,6 @@
 //! HTTP through the host.
 
+mod keys;
 mod operation;
 mod stream;
 
@@ -10,6 +11,7 @@ use cliproxy_abi::{method, schema};
 use http::Method;
 use serde::Serialize;
 
+use keys::Keys;
 pub use operation::Canceller;
 use operation::Operation;
 pub use stream::HttpStream;
@@ -177,13 +179,14 @@ impl HttpRequest<'_> {
         self.prepare()?;
         let sent = self.cx.link.call_with(method::HOST_HTTP_DO, &self.outgoing(), |reply| {
             let reply: Incoming = envelope::open(method::HOST_HTTP_DO, reply)?;
-            let (status, headers) = (reader::status(reply.status)?, reply.headers.to_static());
-            Ok(Response { status, headers, body: reply.body.bytes()?.clone() })
+            reader::response(reply.status, &reply.headers, &reply.body)
         });
         let mut response = sent.map_err(|error| self.explain(error))?;
-        if !response.status.is_success() {
-            response.body = self.keys().remove_from(response.body);
-        }
+        let redacted = match response.status.is_success() {
+            true => self.keys().remove_from_failure(&response.body),
+            false => self.keys().remove_from(&response.body),
+        };
+        response.body = redacted.map_or(response.body, Bytes::from);
         Ok(response)
     }
 
@@ -197,7 +200,11 @@ impl HttpRequest<'_> {
         ];
         let reader = Reader::open(&self.cx.link, methods, &self.outgoing())
             .map_err(|error| self.explain(error))?;
+        let length = reader.headers.get("content-length").and_then(|length| length.parse().ok());
+        let has_body =
+            self.method != Method::HEAD && reader.status != http::StatusCode::NOT_MODIFIED;
         Ok(HttpStream {
+            missing: length.filter(|_| has_body).unwrap_or(0),
             reader,
             unread: Bytes::new(),
             keys: self.keys(),
@@ -241,43 +248,13 @@ impl HttpRequest<'_> {
     }
 
     fn keys(&self) -> Keys {
-        let query = self.url.split_once('?').map_or("", |(_, query)| query);
-        let fields =
-            self.headers.iter().chain(query.split('&').filter_map(|pair| pair.split_once('=')));
-        let secret = fields.filter(|(name, _)| {
-            let name = name.to_ascii_lowercase();
-            ["auth", "key", "token", "secret", "cookie"].iter().any(|word| name.contains(word))
-        });
-        Keys(
-            secret
-                .filter_map(|(_, value)| value.split_whitespace().last())
-                .map(Secret::from)
-                .collect(),
-        )
+        Keys { url: self.url.clone(), headers: self.headers.clone(), body: self.body.clone() }
     }
 }
 
 fn without_credentials(url: &str) -> String {
     let url = url.split('?').next().unwrap_or(url);
     url.rsplit('@').next().unwrap_or(url).to_owned()
-}
-
-/// The keys that a request carried. Upstreams quote them in errors, and errors reach clients.
-struct Keys(Vec<Secret>);
-
-impl Keys {
-    /// Anything shorter is a word such as "none", and removing it would garble the message.
-    const SHORTEST: usize = 8;
-
-    fn remove_from(&self, body: Bytes) -> Bytes {
-        self.0.iter().map(Secret::expose).filter(|key| key.len() >= Self::SHORTEST).fold(
-            body,
-            |body, key| {
-                let text = String::from_utf8_lossy(&body);
-                if text.contains(key) { text.replace(key, "[redacted]").into() } else { body }
-            },
-        )
-    }
 }
 
 impl fmt::Debug for HttpRequest<'_> {

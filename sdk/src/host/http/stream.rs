@@ -5,9 +5,10 @@ use std::{fmt, sync::Arc};
 
 use bytes::{Buf, Bytes};
 use http::StatusCode;
+use serde::de::IgnoredAny;
 
 use super::{Keys, Operation};
-use crate::error::Result;
+use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::host::reader::{self, Reader};
 use crate::types::{Event, EventParser, Headers, upstream_error};
 
@@ -19,6 +20,8 @@ const MAX_ERROR_BODY: u64 = 1 << 20;
 pub struct HttpStream {
     pub(super) reader: Reader,
     pub(super) unread: Bytes,
+    /// What `Content-Length` promised and has not come yet.
+    pub(super) missing: usize,
     pub(super) keys: Keys,
     pub(super) operation: Option<Arc<Operation>>,
 }
@@ -42,7 +45,8 @@ impl HttpStream {
         let mut body = Vec::new();
         // The status matters more than a body that breaks off.
         let _ = self.by_ref().take(MAX_ERROR_BODY).read_to_end(&mut body);
-        Err(upstream_error(self.status(), self.headers(), &self.keys.remove_from(body.into())))
+        let body = self.keys.remove_from(&body).map_or(body, String::into_bytes);
+        Err(upstream_error(self.status(), self.headers(), &body))
     }
 
     /// The reply's server-sent events. A connection that breaks gives an error as the last item.
@@ -50,8 +54,18 @@ impl HttpStream {
         let mut parser = EventParser::default();
         reader::events(move |queue| {
             let more = self.fill()?;
+            if !more {
+                // Some upstreams leave out the last blank line.
+                self.unread = Bytes::from_static(b"\n\n");
+            }
             while let Some(event) = parser.next(&mut self.unread)? {
-                queue.push_back(event);
+                if more || event.is_done() || event.json::<IgnoredAny>().is_ok() {
+                    let redacted = self.keys.remove_from_failure(event.data().as_bytes());
+                    queue.push_back(match redacted {
+                        Some(data) => event.with_data(data),
+                        None => event,
+                    });
+                }
             }
             Ok(more)
         })
@@ -67,6 +81,11 @@ impl HttpStream {
                 .and_then(|operation| operation.interruption())
                 .map_or(Ok(()), Err)?;
             self.unread = chunk?.unwrap_or_default();
+            if self.unread.is_empty() && self.missing > 0 {
+                let error = Error::of(ErrorKind::Host, "the reply ended before its Content-Length");
+                return Err(error.with_code(ErrorCode::StreamTruncated));
+            }
+            self.missing = self.missing.saturating_sub(self.unread.len());
         }
         Ok(!self.unread.is_empty())
     }

@@ -5,16 +5,18 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json};
 
-use super::{Out, read};
+use super::{Out, edited, read};
 use crate::error::Result;
 use crate::protocol::failure::reported_in;
-use crate::types::Format;
+use crate::types::{Edit, Format};
 use crate::wire::Text;
 
 #[derive(Default)]
 pub(super) struct Progress {
     /// Whether each choice has had its finish reason.
     finished: BTreeMap<u64, bool>,
+    /// The first chunk, whose id and model a closing chunk repeats.
+    first: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,6 +44,7 @@ impl Progress {
         if chunk.error.is_some() {
             return Err(reported_in(json));
         }
+        self.first.get_or_insert_with(|| json.into());
         let mut finishes = false;
         for choice in chunk.choices.iter().flatten() {
             let finished = !choice.finish_reason.is_empty();
@@ -57,12 +60,16 @@ impl Progress {
         }
     }
 
-    /// Some upstreams end with `[DONE]` alone, but the translators wait for a finish reason.
+    /// Some upstreams end with `[DONE]` alone, but translators and rewriters wait for a finish reason.
     pub fn done(&mut self, out: &mut Out) -> Result<()> {
         for (index, finished) in &mut self.finished {
-            if !std::mem::replace(finished, true) && *out.client != Format::ChatCompletions {
+            if let (false, Some(first)) = (std::mem::replace(finished, true), &self.first) {
                 let choice = json!({"index": index, "delta": {}, "finish_reason": "stop"});
-                out.sse(None, &json!({"choices": [choice]}).to_string())?;
+                let closing = edited(first, Edit::new().set("choices", [choice]).remove("usage"))?;
+                match out.client {
+                    Format::ChatCompletions => out.bare(&closing)?,
+                    _ => out.sse(None, &closing)?,
+                }
             }
         }
         Ok(())

@@ -167,9 +167,11 @@ fn on_one_line(json: &str) -> Cow<'_, str> {
 }
 
 fn read<'a, T: Deserialize<'a>>(format: &str, json: &'a (impl AsRef<[u8]> + ?Sized)) -> Result<T> {
-    serde_json::from_slice(json.as_ref()).map_err(|error| {
-        bad_gateway(format!("the reply is not in the {format} format: {}", without_values(&error)))
-    })
+    serde_json::from_slice(json.as_ref()).map_err(|error| not_in_format(format, &error))
+}
+
+pub(super) fn not_in_format(format: &str, error: &serde_json::Error) -> Error {
+    bad_gateway(format!("the reply is not in the {format} format: {}", without_values(error)))
 }
 
 pub(super) fn edited(json: &str, edit: Edit) -> Result<String> {

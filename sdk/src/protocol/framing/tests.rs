@@ -84,7 +84,8 @@ fn a_stream_that_never_closed_fails() {
 #[test]
 fn done_closes_a_chat_stream_that_gave_no_reason() {
     let events = [CHAT_TEXT, "[DONE]"];
-    assert_eq!(chunks(ChatCompletions, ChatCompletions, &events), [CHAT_TEXT]);
+    let closing = r#"{"choices":[{"delta":{},"finish_reason":"stop","index":0}]}"#;
+    assert_eq!(chunks(ChatCompletions, ChatCompletions, &events), [CHAT_TEXT, closing]);
     let translated = data(&chunks(ChatCompletions, Anthropic, &events));
     assert_eq!(translated[1]["choices"][0]["finish_reason"], "stop");
 }

@@ -81,7 +81,7 @@ impl Rewriter {
                     self.queue(frame, hooks)?;
                     continue;
                 }
-                EventChange::Edit(edit) => vec![with_data(event, edited(event.data(), edit)?)],
+                EventChange::Edit(edit) => vec![event.with_data(edited(event.data(), edit)?)],
                 EventChange::Replace(events) => events,
                 EventChange::Drop => Vec::new(),
             };
@@ -97,7 +97,8 @@ impl Rewriter {
         while let Some((frame, splices)) = self.backlog.release() {
             match &frame.event {
                 Some(event) if !splices.is_empty() => {
-                    let changed = with_data(event, walk::spliced(event.data(), splices));
+                    let changed = event
+                        .with_data(walk::without_logprobs(walk::spliced(event.data(), splices)));
                     ready.push(self.joint.frame(changed));
                 }
                 _ if frame.raw.is_empty() => {}
@@ -116,12 +117,5 @@ impl Rewriter {
         self.backlog.add(steps, hooks.arguments, hooks.text)?;
         self.backlog.fill(frame);
         Ok(())
-    }
-}
-
-fn with_data(event: &Event, data: String) -> Event {
-    match event.name() {
-        Some(name) => Event::new(data).with_name(name),
-        None => Event::new(data),
     }
 }

@@ -6,7 +6,7 @@ use super::TextKind::{self, Message, Reasoning, ToolArguments};
 use super::places::{self, Place};
 use super::shapes::{ChatChunk, GeminiChunk, Literal, MessagesEvent, ResponsesEvent};
 use super::walk::{self, Found};
-use crate::error::{Error, Result, without_values};
+use crate::error::{Error, Result};
 use crate::types::Format;
 
 /// One text that grows over several events.
@@ -38,11 +38,8 @@ pub(super) fn of<'a>(format: &Format, json: &'a str) -> Result<Vec<Step<'a>>> {
             return Err(Error::new(StatusCode::BAD_GATEWAY, super::texts::unknown_format(format)));
         }
     };
-    read.map(|()| steps.steps).map_err(|error| {
-        let message =
-            format!("the reply is not in the {format} format: {}", without_values(&error));
-        Error::new(StatusCode::BAD_GATEWAY, message)
-    })
+    read.map(|()| steps.steps)
+        .map_err(|error| crate::protocol::framing::not_in_format(format.name(), &error))
 }
 
 struct Steps<'a> {

@@ -57,7 +57,10 @@ impl<'a> Texts<'a> {
 
     /// Calls `rewrite` with each text as one passage, and returns the changes.
     pub fn rewrite(&self, mut rewrite: impl FnMut(&mut Passage) -> Result<()>) -> Result<Edit> {
-        Ok(self.rewritten(&mut rewrite)?.map_or_else(Edit::new, Edit::replace))
+        Ok(self
+            .rewritten(&mut rewrite)?
+            .map(walk::without_logprobs)
+            .map_or_else(Edit::new, Edit::replace))
     }
 
     fn rewritten(&self, rewrite: Rewrite) -> Result<Option<String>> {

@@ -45,6 +45,38 @@ pub(super) fn spliced(source: &str, mut splices: Vec<Splice>) -> String {
         .expect("whole strings were replaced")
 }
 
+/// For a reply whose text has changed: its log probabilities spell out the old one.
+pub(super) fn without_logprobs(json: String) -> String {
+    if !json.contains("\"logprobs") {
+        return json;
+    }
+    let mut splices = Vec::new();
+    clear_logprobs(&json, &json, 0, &mut splices);
+    spliced(&json, splices)
+}
+
+fn clear_logprobs(source: &str, json: &str, depth: usize, splices: &mut Vec<Splice>) {
+    const DEEPEST: usize = 6;
+    for (key, value) in document::members(json).unwrap_or_default() {
+        match (&*key, value.get().as_bytes()[0]) {
+            ("logprobs" | "logprobsResult", first @ (b'{' | b'[')) => {
+                let text = if first == b'[' { "[]" } else { "null" };
+                splices.extend(
+                    document::span(source, value.get())
+                        .map(|range| Splice { range, text: text.into() }),
+                );
+            }
+            (
+                "" | "choices" | "candidates" | "response" | "output" | "item" | "content" | "part",
+                b'{' | b'[',
+            ) if depth < DEEPEST => {
+                clear_logprobs(source, value.get(), depth + 1, splices);
+            }
+            _ => {}
+        }
+    }
+}
+
 /// The texts in `json`, which must be an object or an array.
 pub(super) fn find<'a>(place: &Place, json: &'a str) -> serde_json::Result<Vec<Found<'a>>> {
     let mut walk = Walk { source: json, found: Vec::new() };

@@ -54,7 +54,10 @@ impl StateFile {
         })
     }
 
-    pub fn store(&self, json: &[u8]) -> Result<()> {
+    pub fn store<T: State>(&self, json: &[u8]) -> Result<()> {
+        // A NaN, for one, is written as `null`, and the next start could not read it.
+        decode::<T>(json)
+            .map_err(|error| self.failure("write a value that could not be read back to", error))?;
         // The lock makes one fixed name safe, and so a crash leaves no litter.
         let unfinished = self.path.with_extension("unfinished");
         let write = || {

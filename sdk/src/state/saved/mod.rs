@@ -131,7 +131,7 @@ impl<T: State> Shared<T> {
     fn write(&self) -> Result<()> {
         let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
         let json = self.cache().take_changes()?;
-        json.map_or(Ok(()), |json| self.file.store(&json))
+        json.map_or(Ok(()), |json| self.file.store::<T>(&json))
             .inspect_err(|_| self.cache().changed = true)
     }
 
@@ -142,9 +142,13 @@ impl<T: State> Shared<T> {
             match Error::catch(|| self.write().and_then(|()| self.try_unlock())) {
                 Ok(true) => return Ok(()),
                 Ok(false) => reported = false,
-                Err(error) if self.link.is_closing() => {
-                    self.cache().lock = None;
-                    return Err(error);
+                // Holding on would block the version that may have the fix.
+                Err(error) if self.link.is_closing() || self.file.is_wanted().unwrap_or(false) => {
+                    let mut cache = self.cache();
+                    (cache.lock, cache.revision, cache.changed) = (None, None, false);
+                    return Err(error.map_message(|cause| {
+                        format!("{cause}; the changes since the last write are lost")
+                    }));
                 }
                 // The changes stay in memory and the file stays locked until a write succeeds.
                 Err(error) if !std::mem::replace(&mut reported, true) => {
@@ -163,7 +167,7 @@ impl<T: State> Shared<T> {
             return Ok(false);
         }
         if let Some(json) = cache.take_changes()? {
-            self.file.store(&json).inspect_err(|_| cache.changed = true)?;
+            self.file.store::<T>(&json).inspect_err(|_| cache.changed = true)?;
         }
         cache.lock = None;
         Ok(true)

@@ -1,0 +1,64 @@
+//! Keeps a request's keys out of its errors. Upstreams quote them, and errors reach clients.
+
+use bytes::Bytes;
+use serde_json::Value;
+
+use crate::types::{Headers, document};
+
+/// Anything shorter is a word such as "none", and removing it would garble the message.
+const SHORTEST_KEY: usize = 8;
+
+/// What was sent. It is searched for keys only once there is an error.
+pub(super) struct Keys {
+    pub url: String,
+    pub headers: Headers<'static>,
+    pub body: Bytes,
+}
+
+impl Keys {
+    /// The text without the keys, or `None` if it has none.
+    pub fn remove_from(&self, text: &[u8]) -> Option<String> {
+        let text = String::from_utf8_lossy(text);
+        let keys = self.all();
+        let mut quoted = keys.iter().filter(|key| text.contains(key.as_str())).peekable();
+        quoted.peek()?;
+        Some(quoted.fold(text.to_string(), |text, key| text.replace(key, "[redacted]")))
+    }
+
+    /// The same for a 200 or an event that reports a failure. Any other may repeat a key on purpose,
+    /// as a token endpoint does.
+    pub fn remove_from_failure(&self, json: &[u8]) -> Option<String> {
+        memchr::memmem::find(json, br#""error""#)?;
+        let reply: Value = serde_json::from_slice(json).ok()?;
+        let is_error = |error: &Value| {
+            error.is_object() || error.as_str().is_some_and(|text| !text.is_empty())
+        };
+        let failed = reply["type"] == "error"
+            || is_error(&reply["error"])
+            || is_error(&reply["response"]["error"]);
+        failed.then(|| self.remove_from(json)).flatten()
+    }
+
+    fn all(&self) -> Vec<String> {
+        let form = |encoded: &[u8]| {
+            serde_urlencoded::from_bytes::<Vec<(String, String)>>(encoded).unwrap_or_default()
+        };
+        let mut fields = form(self.url.split_once('?').map_or("", |(_, query)| query).as_bytes());
+        fields.extend(self.headers.iter().map(|(name, value)| (name.into(), value.into())));
+        match str::from_utf8(&self.body).ok().and_then(|body| document::members(body).ok()) {
+            Some(members) => fields.extend(members.iter().filter_map(|(name, value)| {
+                Some((name.to_string(), serde_json::from_str(value.get()).ok()?))
+            })),
+            None => fields.extend(form(&self.body)),
+        }
+        let secret = fields.iter().filter(|(name, _)| {
+            let name = name.to_ascii_lowercase();
+            ["auth", "key", "token", "secret", "cookie", "password"]
+                .iter()
+                .any(|word| name.contains(word))
+        });
+        // The last word, since a scheme such as `Bearer` may come first.
+        let keys = secret.filter_map(|(_, value)| value.split_whitespace().last());
+        keys.filter(|key| key.len() >= SHORTEST_KEY).map(String::from).collect()
+    }
+}

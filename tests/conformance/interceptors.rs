@@ -1,0 +1,63 @@
+//! What interceptors' replies add up to.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use cliproxy_sdk::{prelude::*, testing::*};
+
+#[request_interceptor]
+#[chunk_interceptor]
+#[plugin(export = false)]
+struct Guard {
+    has_failed: AtomicBool,
+}
+
+impl RequestInterceptor for Guard {
+    fn intercept_request(&self, _: &Context, request: &InterceptRequest) -> Result<RequestChange> {
+        if request.body().get::<u32>("max_tokens")? > Some(100) {
+            return Ok(RequestChange::refuse(StatusCode::TOO_MANY_REQUESTS, "too many")
+                .header("retry-after", "3"));
+        }
+        let change =
+            RequestChange::new().remove_header("X-TRACE").edit(Edit::new().remove("meta.user"));
+        Ok(change.edit(Edit::new().set("seen", true)))
+    }
+}
+
+impl ChunkInterceptor for Guard {
+    fn start_stream(&self, _: &Context, _: &InterceptResponse) -> Result<ResponseChange> {
+        assert!(self.has_failed.swap(true, Relaxed), "the first start fails");
+        Ok(ResponseChange::new())
+    }
+
+    fn intercept_chunk(&self, _: &Context, _: &Chunk) -> Result<ChunkChange> {
+        Ok(ChunkChange::Keep)
+    }
+}
+
+fn send(body: &str) -> Outcome {
+    Harness::new::<Guard>("")
+        .intercept_before(&TestRequest::new("anthropic", body).header("x-trace", "1"))
+}
+
+#[test]
+fn edits_add_up_and_headers_go_to_the_request_or_its_refusal() {
+    let passed = send(r#"{"meta":{"user":1}}"#);
+    assert_eq!((&*passed.text(), passed.header("x-trace")), (r#"{"meta":{},"seen":true}"#, None));
+    let refused = send(r#"{"max_tokens":9000}"#);
+    assert_eq!((refused.status(), refused.header("retry-after")), (429, Some("3")));
+}
+
+#[test]
+fn a_repeated_key_cannot_hide_a_value_from_a_guard() {
+    for body in [r#"{"max_tokens":9000,"max_tokens":1}"#, r#"{"meta":{"user":1},"met\u0061":{}}"#] {
+        let refused = send(body);
+        assert!(refused.status() == 400 && refused.text().contains("twice"), "{}", refused.text());
+    }
+}
+
+#[test]
+fn a_retried_stream_starts_afresh() {
+    let (host, request) = (Harness::new::<Guard>(""), TestRequest::chat("hi").stream());
+    host.intercept_chunks(&request, [""; 0]);
+    assert_eq!(host.intercept_chunks(&request, ["{}"]).chunks(), ["{}"]);
+}
