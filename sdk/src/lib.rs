@@ -71,14 +71,14 @@ pub use capability::chunk_interceptor::{Chunk, ChunkChange, ChunkInterceptor};
 pub use capability::command_line::{Command, CommandLine, Flag, Output};
 pub use capability::executor::{Attribution, ExecuteRequest, Executor, ForwardedRequest};
 pub use capability::extension::{Extension, Extensions};
-pub use capability::frontend_auth::{AuthRequest, FrontendAuth, Principal};
+pub use capability::frontend_auth::{FrontendAuth, FrontendRequest, Principal};
 pub use capability::lifecycle::{Lifecycle, Timers};
 pub use capability::management::{Management, ManagementRequest, Routes};
 pub use capability::model_provider::{ModelList, ModelProvider};
 pub use capability::model_registrar::ModelRegistrar;
 pub use capability::model_router::{ModelRouter, Route, RouteRequest};
 pub use capability::quota_provider::{Quota, QuotaBucket, QuotaProvider, QuotaRequest};
-pub use capability::request_completion::{CompletedRequest, Outcome, RequestCompletion};
+pub use capability::request_completion::{CompletedRequest, RequestCompletion, RequestOutcome};
 pub use capability::request_interceptor::{InterceptRequest, RequestChange, RequestInterceptor};
 pub use capability::request_normalizer::RequestNormalizer;
 pub use capability::request_translator::{RequestPayload, RequestTranslator};
@@ -112,50 +112,22 @@ pub use runtime::Plugin;
 pub use state::{PerRequest, Saved, State};
 pub use stream::Stream;
 pub use types::{
-    Body, Credential, Edit, Event, Fields, Format, Headers, HostSettings, Model, Query, Response,
-    Secret, ThinkingSupport,
+    Body, Credential, Edit, Event, Fields, Format, Headers, HostSettings, Model, Query,
+    RequestMetadata, Response, Secret, ThinkingSupport,
 };
 
-/// Each capability's attribute and trait, with the types in the trait's main signatures.
+/// The types that every plugin uses, and the commonest capabilities. Import the others by name.
 pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Account, AuthProvider, CredentialRequest, Login, LoginPoll, LoginStart, auth_provider,
+        Body, Config, Context, Edit, Error, Format, Live, Model, Response, Result, Secret,
+        StatusCode, log, plugin,
     };
-    pub use crate::{AuthRequest, FrontendAuth, Principal, frontend_auth};
-    pub use crate::{
-        Body, Config, Context, Edit, Error, Format, Live, Model, PerRequest, Response, Result,
-        Saved, Secret, State, StatusCode, log, plugin,
-    };
-    pub use crate::{BodyPatcher, body_patcher};
-    pub use crate::{Chunk, ChunkChange, ChunkInterceptor, chunk_interceptor};
-    pub use crate::{Command, CommandLine, Flag, Output, command_line};
-    pub use crate::{CompletedRequest, RequestCompletion, request_completion};
-    pub use crate::{
-        Event, ExecuteRequest, Executor, FinishReason, Role, Stream, Usage, Writer, executor,
-    };
-    pub use crate::{EventChange, Passage, StreamRewriter, Texts, stream_rewriter};
-    pub use crate::{Extension, extension};
+    pub use crate::{ExecuteRequest, Executor, FinishReason, Stream, Usage, Writer, executor};
     pub use crate::{InterceptRequest, RequestChange, RequestInterceptor, request_interceptor};
-    pub use crate::{InterceptResponse, ResponseChange, ResponseInterceptor, response_interceptor};
-    pub use crate::{Lifecycle, Timers, lifecycle};
     pub use crate::{Management, Routes, management};
-    pub use crate::{ModelList, ModelProvider, ModelRegistrar, model_provider, model_registrar};
-    pub use crate::{ModelRouter, Route, RouteRequest, model_router};
     pub use crate::{Pick, PickRequest, Scheduler, scheduler};
-    pub use crate::{Quota, QuotaProvider, QuotaRequest, quota_provider};
-    pub use crate::{
-        RequestNormalizer, RequestPayload, RequestTranslator, request_normalizer,
-        request_translator,
-    };
-    pub use crate::{
-        ResponseNormalizer, ResponsePayload, ResponseTranslator, response_normalizer,
-        response_translator,
-    };
-    pub use crate::{Thinking, ThinkingApplier, ThinkingRequest, thinking_applier};
-    pub use crate::{UsageObserver, UsageRecord, usage_observer};
-    pub use crate::{WebSocketEvent, WebSocketObserver, websocket_observer};
 }
 
 /// What the macros' output calls. It can change in any release.

@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use cliproxy_sdk::{prelude::*, scheduler as picker, testing::*};
+use cliproxy_sdk::{
+    ModelRouter, Route, RouteRequest, model_router, prelude::*, scheduler as picker, testing::*,
+};
 
 macro_rules! stacked {
     ($name:ident: $(#[$attribute:meta])*) => {

@@ -3,7 +3,11 @@
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::{fs, path::PathBuf, time::Duration};
 
-use cliproxy_sdk::{prelude::*, testing::*};
+use cliproxy_sdk::{
+    CompletedRequest, Lifecycle, PerRequest, RequestCompletion, Saved, State, Timers,
+    UsageObserver, UsageRecord, lifecycle, prelude::*, request_completion, testing::*,
+    usage_observer,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Default, Deserialize, Config)]

@@ -1,6 +1,6 @@
 //! JavaScript clients cut text between the halves of a surrogate pair, and the host accepts that.
 
-use cliproxy_sdk::{Conversation, prelude::*};
+use cliproxy_sdk::{Conversation, Texts, prelude::*};
 
 #[test]
 fn a_lone_surrogate_can_be_read_rewritten_and_edited_around() {

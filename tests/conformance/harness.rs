@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Mutex};
 
 use cliproxy_abi::method;
-use cliproxy_sdk::{Extensions, prelude::*, testing::*};
+use cliproxy_sdk::{Extension, Extensions, extension, prelude::*, testing::*};
 use cliproxy_tests::frame;
 
 const FLAGS: &str = "model_provider auth_provider frontend_auth_provider scheduler model_router \

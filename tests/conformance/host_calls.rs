@@ -146,7 +146,11 @@ fn an_old_host_is_not_sent_what_it_would_ignore() {
             get().timeout(Duration::from_secs(1)).send().unwrap_err(),
             get().canceller().unwrap_err(),
             get().wire_profile(WireProfile::default()).stream().unwrap_err(),
-            cx.models().request("m", Format::Gemini, "{}").credential("a.json").send().unwrap_err(),
+            cx.models()
+                .request("m", Format::Gemini, "{}")
+                .credential_id("a.json")
+                .send()
+                .unwrap_err(),
             cx.wait_for_cancel(Duration::ZERO).unwrap_err(),
             cx.credentials().models(None).unwrap_err(),
             cx.credentials().reset_cooldown("1").unwrap_err(),

@@ -2,7 +2,10 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use cliproxy_sdk::{prelude::*, testing::*};
+use cliproxy_sdk::{
+    Chunk, ChunkChange, ChunkInterceptor, InterceptResponse, ResponseChange, UsageObserver,
+    UsageRecord, chunk_interceptor, prelude::*, testing::*, usage_observer,
+};
 
 #[request_interceptor]
 #[chunk_interceptor]
@@ -60,4 +63,54 @@ fn a_retried_stream_starts_afresh() {
     let (host, request) = (Harness::new::<Guard>(""), TestRequest::chat("hi").stream());
     host.intercept_chunks(&request, [""; 0]);
     assert_eq!(host.intercept_chunks(&request, ["{}"]).chunks(), ["{}"]);
+}
+
+#[request_interceptor]
+#[usage_observer]
+#[plugin(export = false)]
+struct Canned;
+
+impl RequestInterceptor for Canned {
+    fn intercept_request(&self, _: &Context, request: &InterceptRequest) -> Result<RequestChange> {
+        let metadata = request.metadata();
+        log::info!(
+            "request {:?} {:?} {}",
+            metadata.caller_scope(),
+            metadata.is_token_count(),
+            metadata.is_nested()
+        );
+        RequestChange::reply(request, |out| out.text("line\nbreak"))
+    }
+}
+
+impl UsageObserver for Canned {
+    fn observe_usage(&self, _: &Context, record: &UsageRecord) -> Result<()> {
+        log::info!("usage {:?}", record.caller_scope());
+        Ok(())
+    }
+}
+
+#[test]
+fn a_usage_record_has_the_scope_that_the_real_host_gave_its_request() {
+    let host = Harness::new::<Canned>("");
+    for (method, frame) in [
+        ("request.intercept_before", "request.intercept_before.json"),
+        ("usage.handle", "usage.handle.json"),
+    ] {
+        host.replay(method, &cliproxy_tests::frame(frame)).unwrap();
+    }
+    let scope = r#"Some("32692b8ad965bf013d908d1f328e33701e810fd85d9bd91fc5ef2ffd38eab216")"#;
+    assert!(
+        host.logged(&format!("request {scope} Some(false) false"))
+            && host.logged(&format!("usage {scope}"))
+    );
+
+    host.intercept_before(&TestRequest::chat("hi").bearer("client-key-fake").nested());
+    host.intercept_before(
+        &TestRequest::chat("hi").metadata("request_path", "/v1/messages/count_tokens"),
+    );
+    assert!(
+        host.logged(&format!("request {scope} Some(false) true"))
+            && host.logged("Some(true) false")
+    );
 }

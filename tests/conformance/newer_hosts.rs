@@ -5,7 +5,12 @@ use std::time::{Duration, SystemTime};
 use cliproxy_sdk::{
     Attribution, CanceledPick, Continuity, ContinuityRequest, Extensions, LoginLabel, QuotaBucket,
 };
-use cliproxy_sdk::{prelude::*, testing::*};
+use cliproxy_sdk::{
+    AuthProvider, BodyPatcher, Extension, FrontendAuth, FrontendRequest, ModelRegistrar, Principal,
+    Quota, QuotaProvider, QuotaRequest, UsageObserver, UsageRecord, WebSocketEvent,
+    WebSocketObserver, auth_provider, body_patcher, extension, frontend_auth, model_registrar,
+    prelude::*, quota_provider, testing::*, usage_observer, websocket_observer,
+};
 
 fn on<P: cliproxy_sdk::Plugin>(schema: u32) -> Harness {
     Harness::plugin::<P>().schema(schema).start().unwrap()
@@ -34,7 +39,7 @@ impl Scheduler for Choosy {
 
     fn continuity(&self, _: &Context, request: &ContinuityRequest) -> Result<Continuity> {
         let budget = Duration::from_secs(request.candidates().len() as u64);
-        Ok(Continuity::Wait { poll: Duration::ZERO, budget })
+        Ok(Continuity::wait(Duration::ZERO, budget))
     }
 }
 
@@ -224,7 +229,7 @@ impl RequestInterceptor for Bodiless {
 }
 
 impl FrontendAuth for Bodiless {
-    fn authenticate(&self, _: &Context, _: &AuthRequest) -> Result<Option<Principal>> {
+    fn authenticate(&self, _: &Context, _: &FrontendRequest) -> Result<Option<Principal>> {
         Err(Error::new(StatusCode::PAYMENT_REQUIRED, "pay first"))
     }
 }

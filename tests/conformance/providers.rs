@@ -2,8 +2,11 @@
 
 use std::time::{Duration, SystemTime};
 
+use cliproxy_sdk::{
+    Account, AuthProvider, CredentialRequest, Login, LoginStart, ModelList, ModelProvider,
+    auth_provider, model_provider, prelude::*, testing::*,
+};
 use cliproxy_sdk::{Command, CommandLine, Flag, Output, ThinkingSupport, command_line};
-use cliproxy_sdk::{prelude::*, testing::*};
 
 #[auth_provider(provider = "acme")]
 #[model_provider]
@@ -21,7 +24,7 @@ impl AuthProvider for Acme {
 impl ModelProvider for Acme {
     fn credential_models(&self, _: &Context, _: &CredentialRequest) -> Result<ModelList> {
         let model = Model::from("deep").with_thinking(ThinkingSupport::budget(0..=512));
-        Ok(ModelList::from_iter([model]).with_update(Account::new().label("Team")))
+        Ok(ModelList::from_iter([model]).update(Account::new().label("Team")))
     }
 }
 

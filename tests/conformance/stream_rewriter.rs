@@ -1,6 +1,9 @@
 //! `#[stream_rewriter]`: its hooks, and what a client gets when one fails.
 
-use cliproxy_sdk::{TextKind, prelude::*, testing::*};
+use cliproxy_sdk::{
+    Chunk, Event, EventChange, InterceptResponse, Passage, StreamRewriter, TextKind, prelude::*,
+    stream_rewriter, testing::*,
+};
 
 #[stream_rewriter]
 #[plugin(export = false)]

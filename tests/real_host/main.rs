@@ -2,13 +2,14 @@
 //! `cargo test -p cliproxy-tests --test real_host`
 
 mod cli;
-mod rig;
 mod cooldown_scheduler;
+mod executors;
+mod interceptor_reply;
 mod oauth_provider;
 mod page;
-mod executors;
-mod word_filter;
-mod settings;
+mod ports;
+mod rig;
 mod safety;
 mod scheduler;
-mod ports;
+mod settings;
+mod word_filter;

@@ -1,4 +1,4 @@
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{model_registrar, prelude::*};
 
 #[model_registrar]
 #[executor(input = "gemini", output = "gemini", models = ["echo"])]

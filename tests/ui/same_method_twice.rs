@@ -1,4 +1,4 @@
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{body_patcher, prelude::*};
 
 #[body_patcher]
 #[request_interceptor]

@@ -1,4 +1,4 @@
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{UsageObserver, UsageRecord, prelude::*, usage_observer};
 
 #[scheduler]
 struct First;

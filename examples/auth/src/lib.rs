@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{
+    Account, AuthProvider, CredentialRequest, Login, LoginPoll, LoginStart, auth_provider,
+    prelude::*,
+};
 
 #[auth_provider(provider = "example-auth")]
 struct Auth;

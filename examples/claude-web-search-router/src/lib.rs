@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use cliproxy_sdk::{ErrorKind, prelude::*};
+use cliproxy_sdk::{ErrorKind, ModelRouter, Route, RouteRequest, model_router, prelude::*};
 
 use settings::{Backend, Plan, Settings};
 
@@ -42,7 +42,7 @@ impl ModelRouter for WebSearch {
         Ok(if settings.plans().iter().any(can_run) {
             Route::own_executor()
         } else if settings.route == Backend::DefaultProvider && has(default) {
-            Route::provider(default).with_model(&settings.default_provider_model)
+            Route::provider(default).model(&settings.default_provider_model)
         } else {
             Route::pass()
         })

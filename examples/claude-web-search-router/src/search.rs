@@ -1,6 +1,6 @@
 //! Recognizing a web search in a Messages request.
 
-use cliproxy_sdk::{Conversation, prelude::*};
+use cliproxy_sdk::{Conversation, Role, prelude::*};
 
 const TOOL_TYPES: [&str; 2] = ["web_search_20250305", "web_search_20260209"];
 /// How Claude Code opens the message that carries the query.

@@ -1,6 +1,6 @@
 //! Adds a flag that lists the proxy's credential files.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{Command, CommandLine, Flag, Output, command_line, prelude::*};
 
 #[command_line]
 struct Cli;

@@ -1,6 +1,6 @@
 //! Asks Codex for the priority tier on `gpt-5.5`.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{RequestNormalizer, RequestPayload, prelude::*, request_normalizer};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize, Config)]
@@ -18,7 +18,7 @@ struct ServiceTier {
 
 impl RequestNormalizer for ServiceTier {
     fn normalize_request(&self, _: &Context, request: &RequestPayload) -> Result<Edit> {
-        let applies = request.target_format() == Format::Codex && request.model() == "gpt-5.5";
+        let applies = request.upstream_format() == Format::Codex && request.model() == "gpt-5.5";
         Ok(match applies && self.settings.get().fast {
             true => Edit::new().set("service_tier", "priority"),
             false => Edit::new(),

@@ -10,7 +10,10 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use cliproxy_sdk::{Candidate, Outcome, prelude::*};
+use cliproxy_sdk::{
+    Candidate, CompletedRequest, RequestCompletion, RequestOutcome, Saved, State, UsageObserver,
+    UsageRecord, prelude::*, request_completion, usage_observer,
+};
 use serde::{Deserialize, Serialize};
 
 /// How long a credential that the host no longer offers stays on the page.
@@ -132,7 +135,7 @@ impl RequestCompletion for CooldownScheduler {
     fn complete(&self, _: &Context, request: &CompletedRequest) -> Result<()> {
         let attempt = self.attempts.lock().unwrap().remove(request.request_id());
         match (attempt, request.outcome(), request.status()) {
-            (Some((id, began)), Outcome::Failed, Some(StatusCode::TOO_MANY_REQUESTS)) => {
+            (Some((id, began)), RequestOutcome::Failed, Some(StatusCode::TOO_MANY_REQUESTS)) => {
                 self.rest(&id, Some(began), request.error().and_then(wait_in))
             }
             _ => Ok(()),

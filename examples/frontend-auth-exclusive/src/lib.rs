@@ -1,6 +1,6 @@
 //! Takes the place of the proxy's own keys, and lets in requests with one header.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{FrontendAuth, FrontendRequest, Principal, frontend_auth, prelude::*};
 
 const NAME: &str = "example-frontend-auth-exclusive";
 
@@ -8,10 +8,10 @@ const NAME: &str = "example-frontend-auth-exclusive";
 struct OnlyWayIn;
 
 impl FrontendAuth for OnlyWayIn {
-    fn authenticate(&self, _: &Context, request: &AuthRequest) -> Result<Option<Principal>> {
+    fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
         let known = request.headers().get("x-example-frontend-auth") == Some("exclusive");
-        let principal = Principal::new(NAME).with_metadata("mode", "exclusive");
-        Ok(known.then(|| principal.with_metadata("provider", NAME)))
+        let principal = Principal::new(NAME).metadata("mode", "exclusive");
+        Ok(known.then(|| principal.metadata("provider", NAME)))
     }
 }
 

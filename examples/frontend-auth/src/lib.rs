@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{FrontendAuth, FrontendRequest, Principal, frontend_auth, prelude::*};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize, Config)]
@@ -19,7 +19,7 @@ struct NamedClients {
 }
 
 impl FrontendAuth for NamedClients {
-    fn authenticate(&self, _: &Context, request: &AuthRequest) -> Result<Option<Principal>> {
+    fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
         let (settings, offered) = (self.settings.get(), request.headers().bearer().unwrap_or(""));
         let client = settings.clients.iter().find(|(_, key)| key.matches(offered));
         Ok(client.map(|(name, _)| Principal::new(name)))

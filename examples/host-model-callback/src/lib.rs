@@ -51,7 +51,7 @@ fn call_model(cx: &Context, run: Run) -> Result<Value> {
         request = request.header(name, &values.join(", "));
     }
     for (name, values) in &run.query {
-        request = values.iter().fold(request, |request, value| request.query(name, value));
+        request = values.iter().fold(request, |request, value| request.query(&[(name, value)]));
     }
 
     if !run.stream.unwrap_or(run.mode == Some(Mode::Stream)) {

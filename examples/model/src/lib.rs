@@ -1,6 +1,8 @@
 //! Lists one model for everyone, and the models that each credential's file names.
 
-use cliproxy_sdk::{HostSettings, prelude::*};
+use cliproxy_sdk::{
+    CredentialRequest, HostSettings, ModelList, ModelProvider, model_provider, prelude::*,
+};
 use serde::Deserialize;
 
 #[derive(Deserialize)]

@@ -4,7 +4,10 @@ mod oauth;
 #[cfg(test)]
 mod tests;
 
-use cliproxy_sdk::{HttpRequest, prelude::*};
+use cliproxy_sdk::{
+    Account, AuthProvider, CredentialRequest, HttpRequest, Login, LoginPoll, LoginStart, ModelList,
+    ModelProvider, auth_provider, model_provider, prelude::*,
+};
 use oauth::{Pending, Tokens};
 use serde::Deserialize;
 

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, num::NonZeroUsize, sync::Mutex};
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{CompletedRequest, RequestCompletion, prelude::*, request_completion};
 use serde::Deserialize;
 
 #[derive(Deserialize, Config)]

@@ -1,13 +1,13 @@
 //! Renames `max_tokens` for chat-completions upstreams that take only the newer name.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{RequestNormalizer, RequestPayload, prelude::*, request_normalizer};
 
 #[request_normalizer]
 struct NewerLimit;
 
 impl RequestNormalizer for NewerLimit {
     fn normalize_request(&self, _: &Context, request: &RequestPayload) -> Result<Edit> {
-        if request.target_format() != Format::ChatCompletions {
+        if request.upstream_format() != Format::ChatCompletions {
             return Ok(Edit::new());
         }
         let body = request.body();

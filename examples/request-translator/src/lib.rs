@@ -1,13 +1,13 @@
 //! Spells out a Responses request's text input as a message.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{RequestPayload, RequestTranslator, prelude::*, request_translator};
 
 #[request_translator]
 struct ListInput;
 
 impl RequestTranslator for ListInput {
     fn translate_request(&self, _: &Context, request: &RequestPayload) -> Result<Edit> {
-        if (request.source_format(), request.target_format())
+        if (request.client_format(), request.upstream_format())
             != (Format::Responses, Format::Responses)
         {
             return Ok(Edit::new());

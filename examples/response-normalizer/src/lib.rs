@@ -1,13 +1,13 @@
 //! Adjusts replies on both sides of the host's translation.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{ResponseNormalizer, ResponsePayload, prelude::*, response_normalizer};
 
 #[response_normalizer(phase = "both")]
 struct Tidy;
 
 impl ResponseNormalizer for Tidy {
     fn before_translation(&self, _: &Context, response: &ResponsePayload) -> Result<Edit> {
-        if response.source_format() != Format::ChatCompletions {
+        if response.upstream_format() != Format::ChatCompletions {
             return Ok(Edit::new());
         }
         let part = if response.is_stream() { "delta" } else { "message" };
@@ -19,7 +19,7 @@ impl ResponseNormalizer for Tidy {
     }
 
     fn after_translation(&self, _: &Context, response: &ResponsePayload) -> Result<Edit> {
-        if response.target_format() != Format::ChatCompletions {
+        if response.client_format() != Format::ChatCompletions {
             return Ok(Edit::new());
         }
         response.edit_objects(|_| Ok(Edit::new().remove("system_fingerprint")))

@@ -1,6 +1,6 @@
 //! Turns an executor's plain text into chat completions.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{ResponsePayload, ResponseTranslator, prelude::*, response_translator};
 
 #[response_translator]
 struct PlainText;
@@ -8,7 +8,7 @@ struct PlainText;
 impl ResponseTranslator for PlainText {
     fn translate_response(&self, _: &Context, response: &ResponsePayload) -> Result<Edit> {
         let ours = (Format::from("plain-text"), Format::ChatCompletions);
-        if (response.source_format(), response.target_format()) != ours {
+        if (response.upstream_format(), response.client_format()) != ours {
             return Ok(Edit::new());
         }
         let message = json!({"role": "assistant", "content": response.body().text()?});

@@ -2,7 +2,15 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cliproxy_sdk::{ForwardedRequest, HostSettings, prelude::*};
+use cliproxy_sdk::{
+    Account, AuthProvider, Command, CommandLine, CredentialRequest, Flag, ForwardedRequest,
+    FrontendAuth, FrontendRequest, HostSettings, Login, LoginPoll, LoginStart, ModelList,
+    ModelProvider, ModelRegistrar, Output, Principal, RequestNormalizer, RequestPayload,
+    RequestTranslator, ResponseNormalizer, ResponsePayload, ResponseTranslator, Thinking,
+    ThinkingApplier, ThinkingRequest, UsageObserver, UsageRecord, auth_provider, command_line,
+    frontend_auth, model_provider, model_registrar, prelude::*, request_normalizer,
+    request_translator, response_normalizer, response_translator, thinking_applier, usage_observer,
+};
 use serde::Deserialize;
 
 const MODEL: &str = "plugin-example-model";
@@ -75,7 +83,7 @@ impl AuthProvider for Simple {
 }
 
 impl FrontendAuth for Simple {
-    fn authenticate(&self, _: &Context, request: &AuthRequest) -> Result<Option<Principal>> {
+    fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
         let known = self.settings.get().config2.matches(request.headers().bearer().unwrap_or(""));
         Ok(known.then(|| Principal::new("plugin-example")))
     }

@@ -1,6 +1,6 @@
 //! Writes the host's thinking setting as a `reasoning` object.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{Thinking, ThinkingApplier, ThinkingRequest, prelude::*, thinking_applier};
 
 #[thinking_applier(provider = "example-thinking")]
 struct Reasoning;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Mutex};
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{UsageObserver, UsageRecord, prelude::*, usage_observer};
 
 #[usage_observer]
 struct Totals {

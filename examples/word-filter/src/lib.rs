@@ -2,7 +2,10 @@
 
 mod words;
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{
+    Chunk, InterceptResponse, Passage, ResponseChange, ResponseInterceptor, StreamRewriter, Texts,
+    prelude::*, response_interceptor, stream_rewriter,
+};
 use serde::Deserialize;
 
 use words::Words;

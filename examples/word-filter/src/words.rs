@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{Passage, prelude::*};
 use serde::Deserialize;
 
 /// A trie of the words, without their case.

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::protocol;
 use crate::state::PerRequest;
-use crate::types::{Body, Edit, Fields, Format, Headers};
+use crate::types::{Body, Edit, Format, Headers, RequestMetadata};
 use crate::wire::{List, Text, base64::Skipped, message};
 
 /// Changes the chunks of a streamed reply as the host framed them: a chunk can hold several events,
@@ -55,7 +55,7 @@ message! {
         /// The request's headers.
         "RequestHeaders" request_headers: Headers<'a> => &Headers<'a>,
         /// What the host knows about the request.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         // Only old hosts send these three, so they have no accessors.
         "HistoryChunks" _history: List<Skipped>,
         "OriginalRequest" _original_request: Skipped,

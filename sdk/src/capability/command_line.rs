@@ -130,7 +130,7 @@ fn unusable(name: &str, expected: &str) -> Error {
 }
 
 /// What a command prints, saves and exits with.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Output {
     stdout: String,

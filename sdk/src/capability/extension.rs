@@ -12,7 +12,7 @@ use crate::wire::{Text, message};
 /// and [`Context::call`] makes a new host call.
 ///
 /// ```
-/// use cliproxy_sdk::{Extensions, prelude::*};
+/// use cliproxy_sdk::{Extension, Extensions, extension, prelude::*};
 ///
 /// #[extension]
 /// struct Greeter;

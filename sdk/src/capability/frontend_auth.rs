@@ -16,7 +16,7 @@ use crate::wire::{Text, message};
 /// Goes with [`#[frontend_auth]`](macro@crate::frontend_auth).
 #[diagnostic::on_unimplemented(
     message = "`#[frontend_auth]` needs `impl FrontendAuth for {Self}`",
-    note = "write `impl FrontendAuth for {Self} {{ fn authenticate(&self, cx: &Context, request: &AuthRequest) -> Result<Option<Principal>> {{ … }} }}`"
+    note = "write `impl FrontendAuth for {Self} {{ fn authenticate(&self, cx: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {{ … }} }}`"
 )]
 pub trait FrontendAuth: Send + Sync + 'static {
     /// The caller, or `None` for one that this plugin does not know.
@@ -24,12 +24,12 @@ pub trait FrontendAuth: Send + Sync + 'static {
     /// An error or a panic never lets a caller in. With `exclusive` or `deny` it turns the caller
     /// away, with the error's status from host v8.1.8 and with a 401 before. Otherwise the host asks
     /// its next provider, as it does after `None`.
-    fn authenticate(&self, cx: &Context, request: &AuthRequest) -> Result<Option<Principal>>;
+    fn authenticate(&self, cx: &Context, request: &FrontendRequest) -> Result<Option<Principal>>;
 }
 
 message! {
     /// A client's HTTP request.
-    pub struct AuthRequest<'a> {
+    pub struct FrontendRequest<'a> {
         /// The method.
         "Method" method: Text<'a> => &str,
         /// The path.
@@ -60,7 +60,7 @@ impl Principal {
 
     /// Notes something about the caller for the host.
     #[must_use]
-    pub fn with_metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+    pub fn metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.metadata.insert(key.into(), value.into());
         self
     }
@@ -94,7 +94,7 @@ pub fn declare<P: FrontendAuth>(registry: &mut Registry<P>, options: Options<P>)
     registry.identify(method::FRONTEND_AUTH_IDENTIFIER);
     registry.on(method::FRONTEND_AUTH_AUTHENTICATE, move |call| {
         let principal = Error::catch(|| {
-            let mut request: AuthRequest = call.parse()?;
+            let mut request: FrontendRequest = call.parse()?;
             if no_body {
                 (request.body, request.decoded_body) = (Body::withheld(), None);
             }

@@ -30,7 +30,7 @@ pub trait ModelProvider: Send + Sync + 'static {
 }
 
 /// A credential's models. Collect it from models or their ids.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ModelList {
     models: Vec<Model>,
     update: Option<Account>,
@@ -39,7 +39,7 @@ pub struct ModelList {
 impl ModelList {
     /// Also updates the credential, with what was learned while listing.
     #[must_use]
-    pub fn with_update(mut self, account: Account) -> Self {
+    pub fn update(mut self, account: Account) -> Self {
         self.update = Some(account);
         self
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Options, Registry, reply};
 use crate::error::Result;
 use crate::host::Context;
-use crate::types::{Body, Fields, Format, Headers, Query};
+use crate::types::{Body, Format, Headers, Query, RequestMetadata};
 use crate::wire::{List, Text, is_default, message};
 
 /// Decides where a request goes, before the host looks its model up.
@@ -37,7 +37,7 @@ message! {
         /// The client's body.
         "Body" body: Body<'a> => &Body<'a>,
         /// What the host knows about the request.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         /// The providers that have a credential.
         "AvailableProviders" available_providers: List<Text<'a>> => Vec<&str>,
         "host_callback_id" callback_id: Text<'a>,
@@ -45,7 +45,7 @@ message! {
 }
 
 /// A router's answer.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "PascalCase")]
 #[must_use]
 pub struct Route {
@@ -83,13 +83,13 @@ impl Route {
     }
 
     /// Asks the provider for this model instead.
-    pub fn with_model(mut self, model: impl Into<String>) -> Self {
+    pub fn model(mut self, model: impl Into<String>) -> Self {
         self.target_model = model.into();
         self
     }
 
     /// Says why, for diagnostics.
-    pub fn with_reason(mut self, reason: impl Into<String>) -> Self {
+    pub fn reason(mut self, reason: impl Into<String>) -> Self {
         self.reason = reason.into();
         self
     }

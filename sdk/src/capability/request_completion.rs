@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{Need, Options, Registry, unchanged};
 use crate::error::{Error, Result};
 use crate::host::Context;
-use crate::types::{Fields, Format, Hidden};
+use crate::types::{Format, Hidden, RequestMetadata};
 use crate::wire::{Text, View, message, time::Time};
 
 /// Hears of every request's end, unlike a [`UsageObserver`](crate::UsageObserver), whose records
@@ -41,7 +41,7 @@ message! {
         /// Whether the client wanted a stream.
         "Stream" is_stream: Option<bool> => bool,
         /// How it ended.
-        "Outcome" outcome: Option<Outcome> => Outcome,
+        "Outcome" outcome: Option<RequestOutcome> => RequestOutcome,
         /// The status, unless the client left first.
         "StatusCode" status: Option<i64> => Option<StatusCode>,
         /// What went wrong, often in the upstream's words, which can quote a key.
@@ -51,7 +51,7 @@ message! {
         /// When it ended.
         "CompletedAt" completed_at: Time<'a> => Option<SystemTime>,
         /// What the host knows about the request.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         "host_callback_id" callback_id: Text<'a>,
     }
 }
@@ -60,7 +60,7 @@ message! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum Outcome {
+pub enum RequestOutcome {
     /// The client got its reply.
     Succeeded,
     /// The upstream or the host failed.
@@ -74,9 +74,9 @@ pub enum Outcome {
     Other,
 }
 
-impl View<'_, Outcome> for Option<Outcome> {
-    fn view(&self) -> Outcome {
-        self.unwrap_or(Outcome::Other)
+impl View<'_, RequestOutcome> for Option<RequestOutcome> {
+    fn view(&self) -> RequestOutcome {
+        self.unwrap_or(RequestOutcome::Other)
     }
 }
 

@@ -8,8 +8,8 @@ use super::change::{HeaderChanges, NewBody, Patch};
 use super::{Call, Need, OnError, Options, Phase, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
 use crate::host::{Context, Link};
-use crate::protocol;
-use crate::types::{Body, Edit, Fields, Format, Headers, Response};
+use crate::protocol::{self, Writer};
+use crate::types::{Body, Edit, Format, Headers, RequestMetadata, Response};
 use crate::wire::{Base64, Text, message};
 
 /// Changes or refuses a request, before or after the host chooses its credential.
@@ -46,8 +46,8 @@ message! {
         "Headers" headers: Headers<'a> => &Headers<'a>,
         /// The body. Under `no_body`, reading it is an error on every host.
         "Body" body: Body<'a> => &Body<'a>,
-        /// What the host knows about the request, such as `request_path`.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        /// What the host knows about the request.
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         /// Whether this is the `after` phase, which comes once for each credential that is tried.
         "cliproxy_sdk_after" is_after_auth: Option<bool> => bool,
         "host_callback_id" callback_id: Text<'a>,
@@ -55,11 +55,6 @@ message! {
 }
 
 impl InterceptRequest<'_> {
-    /// Tells callers apart without showing their keys.
-    pub fn caller_scope(&self) -> Option<&str> {
-        self.metadata().text("caller_scope")
-    }
-
     /// The id of the credential that the host chose, in the `after` phase.
     pub fn credential_id(&self) -> Option<&str> {
         self.metadata().text("selected_auth_id")
@@ -100,6 +95,16 @@ impl RequestChange {
     /// v8.1.8 may refuse at once.
     pub fn skip_credential(status: StatusCode, message: impl Into<String>) -> Self {
         Self::ending(End::SkipCredential(Error::new(status, message)))
+    }
+
+    /// Answers the client with a model's reply, in its own protocol and streamed if it asked for
+    /// that, and sends nothing upstream.
+    pub fn reply(
+        request: &InterceptRequest,
+        write: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<Self> {
+        let (format, model) = (request.client_format(), request.requested_model());
+        protocol::finished_reply(&format, model, request.is_stream(), write).map(Self::respond)
     }
 
     /// Answers the client with exactly this, and sends nothing upstream.

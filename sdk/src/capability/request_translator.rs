@@ -24,9 +24,9 @@ message! {
     /// A request on its way from one format to another.
     pub struct RequestPayload<'a> {
         /// The client's format.
-        "FromFormat" source_format: Text<'a> => Format,
+        "FromFormat" client_format: Text<'a> => Format,
         /// The upstream's format.
-        "ToFormat" target_format: Text<'a> => Format,
+        "ToFormat" upstream_format: Text<'a> => Format,
         /// The model.
         "Model" model: Text<'a> => &str,
         /// Whether the client wants a stream.

@@ -9,7 +9,7 @@ use super::{OnError, Options, Registry, Reply, reply};
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::protocol;
-use crate::types::{Body, Edit, Fields, Format, Headers};
+use crate::types::{Body, Edit, Format, Headers, RequestMetadata};
 use crate::wire::{Text, message};
 
 /// Changes a successful reply that is not streamed.
@@ -53,9 +53,9 @@ message! {
         /// The request as the client sent it.
         "OriginalRequest" original_request: Body<'a> => &Body<'a>,
         /// The request as the interceptors left it.
-        "RequestBody" request_body: Body<'a> => &Body<'a>,
+        "RequestBody" intercepted_request: Body<'a> => &Body<'a>,
         /// What the host knows about the request.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         "host_callback_id" callback_id: Text<'a>,
     }
 }

@@ -25,9 +25,9 @@ message! {
     /// A reply, or one chunk of a stream, on its way from one format to another.
     pub struct ResponsePayload<'a> {
         /// The upstream's format.
-        "FromFormat" source_format: Text<'a> => Format,
+        "FromFormat" upstream_format: Text<'a> => Format,
         /// The client's format.
-        "ToFormat" target_format: Text<'a> => Format,
+        "ToFormat" client_format: Text<'a> => Format,
         /// The model.
         "Model" model: Text<'a> => &str,
         /// Whether the body is a chunk of a stream, which may have SSE framing.

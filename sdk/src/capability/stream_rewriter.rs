@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::chunk_interceptor::{self, Chunk, ChunkChange};
-use super::request_completion::{self, Outcome};
+use super::request_completion::{self, RequestOutcome};
 use super::response_interceptor::{InterceptResponse, ResponseChange};
 use super::{OnError, Options, Registry};
 use crate::error::{Error, Result};
@@ -21,7 +21,7 @@ use crate::types::{Edit, Event};
 /// same passages.
 ///
 /// ```
-/// use cliproxy_sdk::prelude::*;
+/// use cliproxy_sdk::{Chunk, Passage, StreamRewriter, prelude::*, stream_rewriter};
 ///
 /// #[stream_rewriter]
 /// struct Dashes;
@@ -105,7 +105,7 @@ pub fn declare<P: StreamRewriter>(registry: &mut Registry<P>, _: Options<P>) {
     request_completion::finally(registry, "rewriting streams", move |_, request| {
         if let Some(Progress::Rewriting(rewriter)) = streams.take(request.request_id())
             && rewriter.is_holding()
-            && request.outcome() == Outcome::Succeeded
+            && request.outcome() == RequestOutcome::Succeeded
         {
             log::warn!("a stream ended with no closing event, so its last words were not sent");
         }

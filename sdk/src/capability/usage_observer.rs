@@ -54,7 +54,7 @@ message! {
         /// The service tier that was asked for.
         "ServiceTier" service_tier: Text<'a> => Option<&str>,
         /// Whether the call generated a reply, rather than warming up.
-        "Generate" generated: Option<bool> => bool,
+        "Generate" is_generation: Option<bool> => bool,
         /// When the call began.
         "RequestedAt" requested_at: Time<'a> => Option<SystemTime>,
         /// How long it took.
@@ -62,7 +62,7 @@ message! {
         /// How long the first token took.
         "TTFT" time_to_first_token: Nanos => Duration,
         /// Whether it failed.
-        "Failed" failed: Option<bool> => bool,
+        "Failed" is_failure: Option<bool> => bool,
         "Failure" failure: Failure<'a>,
         /// The tokens used.
         "Detail" tokens: TokenCounts => &TokenCounts,
@@ -145,6 +145,11 @@ message! {
 }
 
 impl UsageRecord<'_> {
+    /// The client's [scope](crate::RequestMetadata::caller_scope), as the other hooks see it.
+    pub fn caller_scope(&self) -> Option<String> {
+        crate::types::caller_scope(&self.client_key.0)
+    }
+
     /// The upstream's status, if the call failed with one.
     pub fn failure_status(&self) -> Option<StatusCode> {
         self.failure.status.view()

@@ -5,7 +5,7 @@ use cliproxy_abi::{method, schema};
 use super::{Need, Options, Registry, unchanged};
 use crate::error::Result;
 use crate::host::Context;
-use crate::types::{Body, Fields, Format, Hidden};
+use crate::types::{Body, Format, Hidden, RequestMetadata};
 use crate::wire::{Text, message};
 
 /// Sees each event of an upstream's WebSocket. The stream waits for it. Needs host v7.2.144.
@@ -46,7 +46,7 @@ message! {
         /// The event.
         "Payload" body: Body<'a> => &Body<'a>,
         /// What the host knows about the request.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         "host_callback_id" callback_id: Text<'a>,
     }
 }

@@ -17,7 +17,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::Result;
+use crate::error::Result;
 pub use live::Live;
 
 /// A plugin's settings: what the user writes under `plugins.configs.<id>`.

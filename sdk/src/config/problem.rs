@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use serde::de::{self, Expected, Unexpected};
 
 use super::tree::Node;
-use crate::Error;
+use crate::error::Error;
 
 const HIDDEN: &str = "[value]";
 /// A longer message from an author's type is mostly the input, and is dropped.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::Context;
 use super::reader::{self, Head, Reader};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{REPLY_FORMAT, Splitter};
 use crate::types::{Body, Edit, Event, Format, Headers, Response};
 use crate::wire::{Base64, envelope};
@@ -85,9 +85,16 @@ impl ModelRequest<'_> {
         self
     }
 
-    /// Adds a query parameter.
-    pub fn query(mut self, name: &str, value: &str) -> Self {
-        self.query.entry(name.into()).or_default().push(value.into());
+    /// Adds to the query, from a struct, a map or a list of pairs.
+    pub fn query(mut self, query: &impl Serialize) -> Self {
+        self.needs = self.needs.and_then(|()| {
+            let pairs: Vec<(String, String)> =
+                serde_urlencoded::from_str(&serde_urlencoded::to_string(query)?)?;
+            pairs
+                .into_iter()
+                .for_each(|(name, value)| self.query.entry(name).or_default().push(value));
+            Ok(())
+        });
         self
     }
 
@@ -102,12 +109,12 @@ impl ModelRequest<'_> {
     }
 
     /// Uses only the credential with this id. Needs host v8.0.44.
-    pub fn credential(self, id: &str) -> Self {
+    pub fn credential_id(self, id: &str) -> Self {
         self.option("auth_id", id, schema::OMIT_BODY)
     }
 
     /// Goes through this proxy. Needs host v8.0.44.
-    pub fn proxy(self, url: &str) -> Self {
+    pub fn proxy_url(self, url: &str) -> Self {
         self.option("proxy_url", url, schema::OMIT_BODY)
     }
 
@@ -193,8 +200,20 @@ impl ModelStream {
     /// The reply's events, whatever their framing. A failure is the last item.
     pub fn events(mut self) -> impl Iterator<Item = Result<Event>> {
         let mut splitter = Splitter::default();
+        let mut has_begun = false;
         reader::events(move |queue| {
-            let Some(chunk) = self.chunk()? else { return Ok(false) };
+            let Some(chunk) = self.chunk()? else {
+                // When the client leaves, the host closes the stream as if it were over.
+                return if has_begun {
+                    Ok(false)
+                } else {
+                    Err(Error::of(
+                        ErrorKind::Canceled,
+                        "the model's stream was closed before its first event",
+                    ))
+                };
+            };
+            has_begun = true;
             queue.extend(splitter.events(&chunk)?);
             Ok(true)
         })

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, de::IgnoredAny};
 
-use crate::types::{Body, Fields, Format, Query};
+use crate::types::{Body, Format, Query, RequestMetadata};
 use crate::wire::Text;
 
 /// A query parameter by which a calling plugin names the format that it wants the reply in. The
@@ -11,27 +11,23 @@ pub(crate) const REPLY_FORMAT: &str = "cliproxy_sdk_reply_format";
 
 /// The client's protocol, or `None` if nothing in the request tells.
 pub(crate) fn client_format(
-    metadata: &Fields,
+    metadata: &RequestMetadata,
     query: &Query,
     source: &Format,
     payload: &Body,
     original: &Body,
 ) -> Option<Format> {
-    let named = match is_from_plugin(metadata) {
+    let named = match metadata.is_nested() {
         // The path is then that of the outer request.
         true => query.get(REPLY_FORMAT).map(Format::from),
-        false => metadata.text("request_path").and_then(of_path),
+        false => metadata.path().and_then(of_path),
     };
     named.or_else(|| of_body(source, payload.bytes().ok()?, original.bytes().ok()?))
 }
 
 /// Whether each chat or Gemini chunk is read as JSON, rather than written out as an event's data.
-pub(crate) fn chunks_are_parsed(metadata: &Fields) -> bool {
-    is_from_plugin(metadata) || metadata.text("request_path") == Some("/v1/completions")
-}
-
-fn is_from_plugin(metadata: &Fields) -> bool {
-    metadata.text("source") == Some("plugin_host_model_callback")
+pub(crate) fn chunks_are_parsed(metadata: &RequestMetadata) -> bool {
+    metadata.is_nested() || metadata.path() == Some("/v1/completions")
 }
 
 fn of_path(path: &str) -> Option<Format> {

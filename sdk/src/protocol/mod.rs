@@ -3,6 +3,7 @@
 mod client;
 mod conversation;
 mod failure;
+mod finished;
 mod framing;
 mod rewrite;
 mod splitter;
@@ -11,6 +12,7 @@ mod writer;
 pub(crate) use client::{REPLY_FORMAT, chunks_are_parsed, client_format};
 pub use conversation::{Attachment, Conversation, Message, Part, Role, Tool, ToolCall, ToolResult};
 pub(crate) use failure::{error_body, error_chunk};
+pub(crate) use finished::finished_reply;
 pub(crate) use framing::{Framer, frame_whole};
 pub use rewrite::{EventChange, Passage, TextKind, Texts};
 pub(crate) use rewrite::{Hooks, Rewriter};

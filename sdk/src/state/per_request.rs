@@ -16,7 +16,7 @@ const MAX_PER_SHARD: usize = 2048;
 /// it ends. Beyond about 130,000 values the oldest are dropped. Needs host v7.2.103.
 ///
 /// ```
-/// use cliproxy_sdk::prelude::*;
+/// use cliproxy_sdk::{PerRequest, prelude::*};
 ///
 /// #[request_interceptor(phase = "after")]
 /// struct Attempts {

@@ -121,6 +121,11 @@ impl TestRequest {
         Self { model: model.to_owned(), ..self }
     }
 
+    /// Makes it another plugin's model request.
+    pub fn nested(self) -> Self {
+        self.metadata("source", "plugin_host_model_callback")
+    }
+
     /// Asks for a stream.
     pub fn stream(self) -> Self {
         Self { stream: true, ..self }
@@ -237,9 +242,13 @@ impl TestRequest {
 
     pub(super) fn host_metadata(&self) -> Value {
         let mut metadata = json!({
-            "caller_scope": "0123456789abcdef".repeat(4), "generate": true, "service_tier": "auto",
+            "generate": true, "service_tier": "auto",
             "request_path": self.path(), "requested_model": self.model,
         });
+        let key = go::header(&self.headers, "Authorization").unwrap_or_default();
+        if let Some(scope) = crate::types::caller_scope(key.trim_start_matches("Bearer ")) {
+            metadata["caller_scope"] = scope.into();
+        }
         if let Some(credential) = &self.credential {
             metadata["selected_auth_id"] = credential.name().into();
             metadata["selected_auth_index"] = credential.index().into();

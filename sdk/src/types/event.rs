@@ -42,6 +42,13 @@ impl Event {
         Self::from_parts(self.name.clone(), data)
     }
 
+    /// For data that is JSON, where a line break is only white space.
+    pub(crate) fn to_sse(&self) -> String {
+        let line = |text: &str| text.replace(['\r', '\n'], " ");
+        let name = self.name().map(|name| format!("event: {}\n", line(name))).unwrap_or_default();
+        format!("{name}data: {}\n\n", line(&self.data))
+    }
+
     /// The `event:` line's value.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()

@@ -1,7 +1,11 @@
 //! Each kind of guard by itself, failing in each way, on hosts of each age.
 
-use cliproxy_sdk::prelude::*;
 use cliproxy_sdk::testing::{Harness, Setup, TestRequest, Verdict};
+use cliproxy_sdk::{
+    BodyPatcher, Chunk, ChunkChange, ChunkInterceptor, Extension, FrontendAuth, FrontendRequest,
+    InterceptResponse, Principal, ResponseChange, ResponseInterceptor, body_patcher,
+    chunk_interceptor, extension, frontend_auth, prelude::*, response_interceptor,
+};
 use cliproxy_sdk::{ErrorKind, Plugin};
 use serde::Deserialize;
 
@@ -56,8 +60,8 @@ macro_rules! guards {
 }
 
 guards! {
-    #[frontend_auth] Door: FrontendAuth::authenticate(AuthRequest) -> Option<Principal> = Some(Principal::new("p"));
-    #[frontend_auth(exclusive)] OnlyDoor: FrontendAuth::authenticate(AuthRequest) -> Option<Principal> = Some(Principal::new("p"));
+    #[frontend_auth] Door: FrontendAuth::authenticate(FrontendRequest) -> Option<Principal> = Some(Principal::new("p"));
+    #[frontend_auth(exclusive)] OnlyDoor: FrontendAuth::authenticate(FrontendRequest) -> Option<Principal> = Some(Principal::new("p"));
     #[scheduler] Picker: Scheduler::pick(PickRequest) -> Pick = Pick::Pass;
     #[request_interceptor] Gate: RequestInterceptor::intercept_request(InterceptRequest) -> RequestChange = RequestChange::new();
     #[request_interceptor(no_body)] BlindGate: RequestInterceptor::intercept_request(InterceptRequest) -> RequestChange = RequestChange::new();

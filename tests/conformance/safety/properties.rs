@@ -7,7 +7,7 @@ mod edits;
 
 use cliproxy_abi::method;
 use cliproxy_sdk::testing::{Harness, TestReply};
-use cliproxy_sdk::{Extensions, prelude::*};
+use cliproxy_sdk::{Extension, Extensions, extension, prelude::*};
 use cliproxy_tests::{recordings, rounds};
 use proptest::collection::vec;
 use proptest::prelude::{Just, Strategy, any, prop_oneof};

@@ -3,8 +3,10 @@
 #[path = "../../fixtures/everything/src/lib.rs"]
 mod everything;
 
-use cliproxy_sdk::prelude::*;
 use cliproxy_sdk::testing::Harness;
+use cliproxy_sdk::{
+    BodyPatcher, Chunk, Passage, StreamRewriter, body_patcher, prelude::*, stream_rewriter,
+};
 
 /// The one capability that cannot be stacked on `Everything`, and holds text back.
 #[plugin(export = false)]

@@ -104,7 +104,13 @@ pub fn run(args: Args) -> Result<()> {
 
     let later = "a running proxy loads the library when its config next changes";
     match config.as_ref().map(|_| stamp(&args.destination, &name)) {
-        Some(Ok(())) => output::status("Marked", args.destination.display()),
+        Some(Ok(())) => {
+            output::status("Marked", args.destination.display());
+            output::message(
+                "note",
+                "a proxy whose config was ever saved by rename, as by `sed -i`, no longer watches it; restart that one",
+            );
+        }
         Some(Err(error)) => {
             output::message("warning", format_args!("cannot write the config ({error}); {later}"));
         }

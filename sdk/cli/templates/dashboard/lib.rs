@@ -1,6 +1,8 @@
 use std::collections::BTreeMap;
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{
+    CompletedRequest, RequestCompletion, Saved, State, prelude::*, request_completion,
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, Config)]

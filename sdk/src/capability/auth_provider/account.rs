@@ -34,7 +34,8 @@ impl Account {
         Self::default()
     }
 
-    /// Writes this struct's fields to the credential's file.
+    /// Writes this struct's fields to the credential's file. The host acts on `prefix`, `proxy_url`,
+    /// `priority` and `note`.
     pub fn storage(mut self, storage: &impl Serialize) -> Self {
         match serde_json::to_value(storage) {
             Ok(Value::Object(fields)) => self.fields.extend(fields),
@@ -71,16 +72,6 @@ impl Account {
     /// Sets the name shown to people.
     pub fn label(self, label: &str) -> Self {
         self.storage(&json!({ "label": label }))
-    }
-
-    /// Serves its models as `<prefix>/<model>`.
-    pub fn prefix(self, prefix: &str) -> Self {
-        self.storage(&json!({ "prefix": prefix }))
-    }
-
-    /// Sends its requests through this proxy.
-    pub fn proxy_url(self, url: &str) -> Self {
-        self.storage(&json!({ "proxy_url": url }))
     }
 
     /// Switches it off or on.

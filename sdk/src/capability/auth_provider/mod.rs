@@ -27,7 +27,7 @@ pub trait AuthProvider: Send + Sync + 'static {
     /// default a file of the plugin's `type` is one account, as it stands.
     fn parse(&self, cx: &Context, file: &ParseRequest) -> Result<Vec<Account>> {
         let _ = cx;
-        let kind = file.content().get::<String>("type")?;
+        let kind = file.body().get::<String>("type")?;
         let ours = kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case(file.provider()));
         Ok(ours.then(Account::new).into_iter().collect())
     }
@@ -70,7 +70,7 @@ message! {
         /// The file's name.
         "FileName" file_name: Text<'a> => &str,
         /// The file's content.
-        "RawJSON" content: Body<'a> => &Body<'a>,
+        "RawJSON" body: Body<'a> => &Body<'a>,
         /// The proxy's settings.
         "Host" host: HostSettings<'a> => &HostSettings<'a>,
     }
@@ -121,8 +121,7 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
         if accounts.is_empty() {
             return unchanged();
         }
-        let content: serde_json::Map<_, _> =
-            wire::parse("credential file", file.content().bytes()?)?;
+        let content: serde_json::Map<_, _> = wire::parse("credential file", file.body().bytes()?)?;
         let accounts =
             accounts.into_iter().map(|account| account.parsed(file.provider(), content.clone()));
         reply(&with_accounts(json!({ "Handled": true }), accounts)?)

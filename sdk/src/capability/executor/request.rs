@@ -7,7 +7,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::Result;
 use crate::protocol::{self, Conversation};
-use crate::types::{Body, Credential, Fields, Format, Headers, Hidden, Query, credential_of};
+use crate::types::{
+    Body, Credential, Fields, Format, Headers, Hidden, Query, RequestMetadata, credential_of,
+};
 use crate::wire::{Text, message};
 
 message! {
@@ -23,15 +25,15 @@ message! {
         /// Whether the client wants a stream.
         "Stream" is_stream: Option<bool> => bool,
         /// The body as the client sent it.
-        "OriginalRequest" original_body: Body<'a> => &Body<'a>,
+        "OriginalRequest" original_request: Body<'a> => &Body<'a>,
         /// Gemini's `alt` parameter, or a variant of the route such as `responses/compact`.
         "Alt" alt: Text<'a> => Option<&str>,
         /// The client's headers, its key among them.
         "Headers" headers: Headers<'a> => &Headers<'a>,
         /// The client's query.
         "Query" query: Query<'a> => &Query<'a>,
-        /// What the host knows about the request, such as `request_path` and `requested_model`.
-        "Metadata" metadata: Fields<'a> => &Fields<'a>,
+        /// What the host knows about the request.
+        "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         "AuthID" auth_id: Text<'a>,
         "AuthProvider" auth_provider: Text<'a>,
         "StorageJSON" auth_storage: Body<'a>,
@@ -90,7 +92,7 @@ impl<'a> ExecuteRequest<'a> {
             self.query(),
             &self.input_format(),
             self.body(),
-            self.original_body(),
+            self.original_request(),
         )
     }
 

@@ -19,7 +19,7 @@ use crate::host::Context;
 /// new one starts, on every host. A reload that changes no setting calls nothing.
 ///
 /// ```
-/// use cliproxy_sdk::prelude::*;
+/// use cliproxy_sdk::{Lifecycle, Timers, lifecycle, prelude::*};
 /// use std::time::Duration;
 ///
 /// #[lifecycle]

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{PickOptions, Scheduler};
 use crate::capability::{Need, Registry, reply, unchanged};
-use crate::types::{Fields, Headers};
+use crate::types::{Fields, Headers, RequestMetadata};
 use crate::wire::{List, Text, View, message, time::Time};
 
 message! {
@@ -51,7 +51,7 @@ message! {
         /// Such as `active` or `error`.
         "status" status: Text<'a> => &str,
         /// Whether it is resting.
-        "in_cooldown" in_cooldown: Option<bool> => bool,
+        "in_cooldown" is_resting: Option<bool> => bool,
         /// Why it is resting.
         "cooldown_reason" cooldown_reason: Text<'a> => Option<&str>,
         /// When its rest ends.
@@ -78,13 +78,13 @@ impl<'a> ContinuityRequest<'a> {
     }
 
     /// What the host knows about the request.
-    pub fn metadata(&self) -> &Fields<'a> {
+    pub fn metadata(&self) -> &RequestMetadata<'a> {
         &self.options.metadata
     }
 }
 
 /// Whether a request waits.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Continuity {
     /// Leave it to the host.
@@ -92,13 +92,21 @@ pub enum Continuity {
     Pass,
     /// Go on now.
     Ready,
-    /// Wait, and ask again.
+    /// Wait, and ask again; see [`Continuity::wait`].
+    #[non_exhaustive]
     Wait {
         /// The time between questions.
         poll: Duration,
         /// The most to wait in all. Later answers can only shorten it.
         budget: Duration,
     },
+}
+
+impl Continuity {
+    /// Asks again after each `poll`, for at most `budget`.
+    pub fn wait(poll: Duration, budget: Duration) -> Self {
+        Self::Wait { poll, budget }
+    }
 }
 
 pub(super) fn declare<P: Scheduler>(registry: &mut Registry<P>) {

@@ -14,7 +14,7 @@ pub use continuity::{Continuity, ContinuityCandidate, ContinuityRequest};
 use super::{Need, OnError, Options, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
 use crate::host::Context;
-use crate::types::{Fields, Headers};
+use crate::types::{Fields, Headers, RequestMetadata};
 use crate::wire::{List, Text, message};
 
 /// Chooses the credential for each request. Goes with [`#[scheduler]`](macro@crate::scheduler).
@@ -58,7 +58,7 @@ message! {
 
     pub(crate) struct PickOptions<'a> {
         "Headers" headers: Headers<'a>,
-        "Metadata" metadata: Fields<'a>,
+        "Metadata" metadata: RequestMetadata<'a>,
     }
 
     /// A credential that the host offers.
@@ -97,8 +97,8 @@ impl<'a> PickRequest<'a> {
         &self.options.headers
     }
 
-    /// What the host knows about the request, such as `request_path` and `caller_scope`.
-    pub fn metadata(&self) -> &Fields<'a> {
+    /// What the host knows about the request.
+    pub fn metadata(&self) -> &RequestMetadata<'a> {
         &self.options.metadata
     }
 
@@ -109,7 +109,7 @@ impl<'a> PickRequest<'a> {
 }
 
 /// A scheduler's answer. `Pick::from(candidate)` chooses one.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Pick {
     /// Leave it to the host.
@@ -126,7 +126,7 @@ pub enum Pick {
 }
 
 /// The id of a credential that the host offered. Only a [`Candidate`] makes one.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Offered(String);
 
 impl Pick {

@@ -28,12 +28,9 @@ impl Joint {
 
     /// Frames a new or changed event, whose data is JSON.
     pub fn frame(self, event: Event) -> Frame {
-        let [name, data] =
-            [event.name().unwrap_or(""), event.data()].map(|text| text.replace(['\r', '\n'], " "));
         let raw = match self {
-            Self::Sse if name.is_empty() => format!("data: {data}\n\n"),
-            Self::Sse => format!("event: {name}\ndata: {data}\n\n"),
-            Self::Bare | Self::Merged => data,
+            Self::Sse => event.to_sse(),
+            Self::Bare | Self::Merged => event.data().replace(['\r', '\n'], " "),
         };
         Frame { raw: raw.into(), event: Some(event) }
     }

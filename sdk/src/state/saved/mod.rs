@@ -40,7 +40,7 @@ pub trait State: Serialize + DeserializeOwned + Default + Send + 'static {
 /// or removed.
 ///
 /// ```
-/// use cliproxy_sdk::prelude::*;
+/// use cliproxy_sdk::{Saved, State, UsageObserver, UsageRecord, prelude::*, usage_observer};
 ///
 /// #[derive(Default, serde::Serialize, serde::Deserialize)]
 /// struct Totals {

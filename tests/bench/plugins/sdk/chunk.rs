@@ -1,6 +1,6 @@
 //! Drops chunks that hold a word.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{Chunk, ChunkChange, ChunkInterceptor, chunk_interceptor, prelude::*};
 
 #[chunk_interceptor]
 struct Censor;

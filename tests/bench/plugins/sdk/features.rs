@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{
+    Chunk, Passage, PerRequest, Saved, State, StreamRewriter, Texts, UsageObserver, UsageRecord,
+    prelude::*, stream_rewriter, usage_observer,
+};
 
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 struct Totals(BTreeMap<u64, u64>);

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{UsageObserver, UsageRecord, prelude::*, usage_observer};
 
 #[usage_observer]
 struct Meter {
