@@ -2,7 +2,7 @@
 
 use super::Writer;
 use crate::error::Result;
-use crate::types::{Event, Format, Response};
+use crate::types::{Body, Event, Format, Response};
 
 pub(crate) fn finished_reply(
     format: &Format,
@@ -16,12 +16,14 @@ pub(crate) fn finished_reply(
     }
     let mut body = String::new();
     let mut send = |event: Event| {
-        body.push_str(&event.to_sse());
+        // Messages and Responses events are named after their type, and the others have none.
+        let name = Body::from(event.data().to_owned()).get("type")?;
+        body.push_str(&Event::from_parts(name, event.data().into()).to_sse());
         Ok(())
     };
     Writer::stream(format, model, &mut send, write)?;
     if *format == Format::ChatCompletions {
-        send(Event::new("[DONE]"))?;
+        body.push_str(&Event::new("[DONE]").to_sse());
     }
     Ok(Response::new(body).with_header("content-type", "text/event-stream"))
 }
