@@ -2,20 +2,28 @@
 
 use std::process::{Command, Stdio};
 
-use rustix::time::{ClockId, clock_gettime};
-
-/// This process's CPU time in seconds, on all threads, so that Go's collector counts.
-pub fn cpu() -> f64 {
-    let time = clock_gettime(ClockId::ProcessCPUTime);
+/// A process's CPU time in seconds, on all threads, so that Go's collector and ended streams count.
+#[allow(
+    unsafe_code,
+    reason = "std has no clock for another process, and /proc counts in 10 ms steps"
+)]
+pub fn cpu_of(pid: u32) -> f64 {
+    let (mut clock, mut time) = (0, libc::timespec { tv_sec: 0, tv_nsec: 0 });
+    // SAFETY: both calls only write to the variable that they are given.
+    let code = unsafe {
+        libc::clock_getcpuclockid(pid.cast_signed(), &mut clock)
+            | libc::clock_gettime(clock, &mut time)
+    };
+    assert_eq!(code, 0, "process {pid} has no CPU clock");
     time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
 }
 
 /// The CPU seconds that one run of `work` takes, once warm.
 pub fn cpu_per_run(mut work: impl FnMut()) -> f64 {
     let mut batch = |runs: u32| {
-        let start = cpu();
+        let start = cpu_of(std::process::id());
         (0..runs).for_each(|_| work());
-        cpu() - start
+        cpu_of(std::process::id()) - start
     };
     let mut runs = 2;
     while batch(runs) < 0.05 {
@@ -63,7 +71,8 @@ pub fn status(key: &str) -> f64 {
 }
 
 pub fn time(seconds: f64) -> String {
-    let (value, unit) = if seconds < 1e-3 { (seconds * 1e6, "µs") } else { (seconds * 1e3, "ms") };
+    let (value, unit) =
+        if seconds < 0.9995e-3 { (seconds * 1e6, "µs") } else { (seconds * 1e3, "ms") };
     format!("{value:.*} {unit}", usize::from(value < 100.0) + usize::from(value < 10.0))
 }
 

@@ -1,14 +1,14 @@
 //! The whole proxy's CPU time for one request, in the real host.
 
-use std::{fs, time::Instant};
+use std::time::Instant;
 
 use cliproxy_tests::{Answer, Host, Library, MOCK_MODEL, Upstream, chat_request};
 
 use super::inputs::chat;
-use super::measure::{heading, interleaved, median, time};
+use super::measure::{cpu_of, heading, interleaved, median, time};
 use super::plugins;
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 41;
 
 struct Scenario {
     name: &'static str,
@@ -24,35 +24,35 @@ const SCENARIOS: [Scenario; 5] = [
         workload: "pick",
         body_kib: 2,
         stream: false,
-        requests_per_round: 1000,
+        requests_per_round: 200,
     },
     Scenario {
         name: "Interceptor, 200 KiB",
         workload: "header",
         body_kib: 200,
         stream: false,
-        requests_per_round: 40,
+        requests_per_round: 10,
     },
     Scenario {
         name: "Executor, 200 KiB",
         workload: "execute",
         body_kib: 200,
         stream: false,
-        requests_per_round: 40,
+        requests_per_round: 10,
     },
     Scenario {
         name: "Executor, 500 events",
         workload: "execute",
         body_kib: 0,
         stream: true,
-        requests_per_round: 40,
+        requests_per_round: 10,
     },
     Scenario {
         name: "Chunk interceptor, 500 events",
         workload: "chunk",
         body_kib: 0,
         stream: true,
-        requests_per_round: 4,
+        requests_per_round: 3,
     },
 ];
 
@@ -134,12 +134,4 @@ fn round(scenario: &Scenario, (host, model): &(Host, &str)) -> Vec<f64> {
         (cpu_of(host.pid()) - before) / f64::from(scenario.requests_per_round),
         median(first_events),
     ]
-}
-
-/// Unlike the sum over live threads, this includes those that have ended, such as the SDK's streams.
-fn cpu_of(pid: u32) -> f64 {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
-    let ticks = stat.rsplit(')').next().unwrap().split_whitespace().skip(11).take(2);
-    ticks.map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>()
-        / rustix::param::clock_ticks_per_second() as f64
 }
