@@ -278,3 +278,32 @@ fn a_stream_that_is_short_or_closed_by_shutdown_does_not_read_as_complete() {
     host.shutdown();
     assert_eq!(result.recv().unwrap().unwrap_err().kind(), ErrorKind::Canceled);
 }
+
+#[test]
+fn a_new_host_gets_each_option_under_its_own_key() {
+    let host = host(11);
+    host.on_model("m", TestReply::new("{}")).on_http("/", TestReply::new(""));
+    run(&host, |cx| {
+        let request =
+            cx.models().request("m", Format::Gemini, "{}").query(&[("a", "1&2")]).alt("sse");
+        request
+            .provider("p")
+            .credential_id("c")
+            .proxy_url("socks5://x")
+            .path("/v1/y")
+            .caller_scope("s")
+            .send()
+            .unwrap();
+        let mut profile = WireProfile::default();
+        (profile.http1_only, profile.header_order) = (true, vec!["Host".into()]);
+        cx.http().get("http://upstream.test/").wire_profile(profile).send().unwrap();
+    });
+    let sent = host.model_requests()[0].wire().clone();
+    let options = ["alt", "forced_provider", "auth_id", "proxy_url", "path", "caller_scope"]
+        .map(|key| sent[key].clone());
+    assert_eq!(options, ["sse", "p", "c", "socks5://x", "/v1/y", "s"]);
+    assert_eq!(sent["query"]["a"], json!(["1&2"]));
+    let profile =
+        json!({"http1_only": true, "disable_auto_compression": false, "header_profile": ["Host"]});
+    assert_eq!(host.http_requests()[0].wire()["wire_profile"], profile);
+}

@@ -371,3 +371,28 @@ fn what_comes_next_has_a_raw_way() {
     );
     assert_eq!(host.call("oracle.other", json!({})).unwrap_err().code, "unknown_method");
 }
+
+#[frontend_auth]
+#[executor(input = "codex", output = "codex", home_providers = "codex")]
+#[plugin(export = false)]
+struct Clustered;
+
+impl Executor for Clustered {}
+
+impl FrontendAuth for Clustered {
+    fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
+        Ok(Some(Principal::new(request.decoded_body().unwrap_or(request.body()).text()?)))
+    }
+}
+
+#[test]
+fn a_new_host_takes_home_providers_and_gives_a_decoded_body() {
+    let (host, request) = (on::<Clustered>(11), TestRequest::post("/v1/responses", "packed"));
+    assert_eq!(host.manifest()["capabilities"]["executor_auth_providers"], json!(["codex"]));
+    assert_eq!(host.authenticate(&request).principal(), Some("packed"));
+    // "plain", in base64.
+    assert_eq!(
+        host.authenticate(&request.field("DecodedBody", "cGxhaW4=")).principal(),
+        Some("plain")
+    );
+}
