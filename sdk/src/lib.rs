@@ -46,6 +46,7 @@ mod protocol;
 mod runtime;
 mod state;
 mod stream;
+mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod types;

@@ -307,3 +307,20 @@ fn a_new_host_gets_each_option_under_its_own_key() {
         json!({"http1_only": true, "disable_auto_compression": false, "header_profile": ["Host"]});
     assert_eq!(host.http_requests()[0].wire()["wire_profile"], profile);
 }
+
+#[test]
+fn a_responses_failure_loses_the_key_in_either_shape() {
+    let host = host(3);
+    let events = [
+        r#"{"type":"error","message":"token-0123456789"}"#,
+        r#"{"response":{"error":{"message":"token-0123456789"}}}"#,
+        r#"{"response":{"error":null,"text":"token-0123456789"}}"#,
+    ];
+    host.on_http("/", TestReply::events(events));
+    run(&host, |cx| {
+        let request = cx.http().get("http://upstream.test/").bearer(&"token-0123456789".into());
+        let events = request.stream().unwrap().events();
+        let quoted: Vec<_> = events.map(|event| event.unwrap().data().contains("token-")).collect();
+        assert_eq!(quoted, [false, false, true]);
+    });
+}

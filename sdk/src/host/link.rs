@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use cliproxy_abi::{method, schema};
@@ -13,6 +13,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::logger;
 use crate::error::{Error, ErrorKind, Result};
+use crate::sync::lock;
 use crate::wire::{self, envelope};
 
 /// Each is an SDK thread and an upstream connection; real proxies run hundreds.
@@ -181,7 +182,7 @@ impl Link {
     }
 
     fn leases(&self) -> MutexGuard<'_, HashMap<u64, Release>> {
-        self.leases.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.leases)
     }
 
     /// A call whose reply says nothing.

@@ -1,12 +1,13 @@
 //! Sends the `log` crate's records to the host's log.
 
 use std::cell::Cell;
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use cliproxy_abi::method;
 use serde::Serialize;
 
 use super::Link;
+use crate::sync::lock;
 
 thread_local! {
     /// The instance that this thread is working for. Only compared, so calls share no counter.
@@ -21,7 +22,7 @@ pub(crate) fn install(link: &Arc<Link>) {
     if log::set_logger(&HostLogger).is_ok() {
         log::set_max_level(log::LevelFilter::Debug);
     }
-    let mut registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut registered = lock(&REGISTERED);
     registered.retain(|other| other.strong_count() > 0);
     registered.push(Arc::downgrade(link));
 }
@@ -42,7 +43,7 @@ impl Drop for Entered {
 /// The author's own threads belong to no instance, and log to the newest.
 fn destination() -> Option<Arc<Link>> {
     let current = CURRENT.get();
-    let registered = REGISTERED.lock().unwrap_or_else(PoisonError::into_inner);
+    let registered = lock(&REGISTERED);
     let mut live = registered.iter().rev().filter_map(Weak::upgrade);
     live.find(
         |link| if current.is_null() { !link.is_closing() } else { Arc::as_ptr(link) == current },

@@ -2,7 +2,7 @@
 
 mod manifest;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use arc_swap::ArcSwapOption;
 use cliproxy_abi::method;
@@ -12,6 +12,7 @@ use crate::capability::{About, Call, Moment, Need, Registry, Reply, unchanged};
 use crate::config::{self, Config, Fingerprint, Live};
 use crate::error::{Error, Result};
 use crate::host::{Context, Home, Link, Transport, logger};
+use crate::sync::lock;
 use crate::types::Body;
 use crate::wire::{self, envelope, message};
 
@@ -138,7 +139,7 @@ impl<P: Plugin> Runtime<P> {
     fn register(&self, frame: &[u8]) -> Reply {
         let request: Registration = wire::parse("request", frame)?;
         let yaml = request.settings.bytes()?;
-        let mut configuration = self.configuration.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut configuration = lock(&self.configuration);
         let registry = self.registry.get_or_init(|| self.declare(request.schema.unwrap_or(1)));
 
         let error =

@@ -59,11 +59,11 @@ impl Stream<'_> {
 
     /// Sets a header of the reply. After the first send that is an error.
     pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
-        let head = self
+        let headers = self
             .outlet
-            .head()
+            .headers()
             .ok_or_else(|| Error::internal("a header was set after the first chunk"))?;
-        head.headers.set(name, value);
+        headers.set(name, value);
         Ok(())
     }
 }

@@ -13,12 +13,6 @@ use crate::types::Headers;
 use crate::wire::envelope::Failure;
 use crate::wire::{self, Base64};
 
-/// What the host's call returns.
-#[derive(Default)]
-pub(crate) struct Head {
-    pub headers: Headers<'static>,
-}
-
 pub(crate) struct Outlet {
     link: Arc<Link>,
     stream_id: String,
@@ -27,7 +21,7 @@ pub(crate) struct Outlet {
 
 enum State {
     /// The host's call is waiting, and can still fail with a status.
-    Waiting(Head, SyncSender<Result<Head>>),
+    Waiting(Headers<'static>, SyncSender<Result<Headers<'static>>>),
     Open(Lease),
 }
 
@@ -57,12 +51,12 @@ impl Outlet {
     pub fn serve(
         link: &Arc<Link>,
         handler: impl FnOnce(&mut Outlet) -> Result<()> + Send + 'static,
-    ) -> Result<Head> {
+    ) -> Result<Headers<'static>> {
         let (caller, started) = mpsc::sync_channel(1);
         let mut outlet = Self {
             link: link.clone(),
             stream_id: String::new(),
-            state: State::Waiting(Head::default(), caller),
+            state: State::Waiting(Headers::default(), caller),
         };
         link.spawn("stream", move || {
             let result = Error::catch(|| handler(&mut outlet));
@@ -80,10 +74,10 @@ impl Outlet {
         Ok(())
     }
 
-    /// What the host's call will return, unless it already has.
-    pub fn head(&mut self) -> Option<&mut Head> {
+    /// The headers that the host's call will return, unless it already has.
+    pub fn headers(&mut self) -> Option<&mut Headers<'static>> {
         match &mut self.state {
-            State::Waiting(head, _) => Some(head),
+            State::Waiting(headers, _) => Some(headers),
             State::Open(_) => None,
         }
     }
@@ -103,7 +97,7 @@ impl Outlet {
     }
 
     fn open(&mut self) -> Result<()> {
-        if self.head().is_none() {
+        if self.headers().is_none() {
             return Ok(());
         }
         let unloaded = Error::new(
@@ -114,9 +108,10 @@ impl Outlet {
         let lease = self
             .link
             .lease(method::HOST_STREAM_CLOSE, &Close::new(&self.stream_id, Some(&unloaded)))?;
-        if let State::Waiting(head, caller) = std::mem::replace(&mut self.state, State::Open(lease))
+        if let State::Waiting(headers, caller) =
+            std::mem::replace(&mut self.state, State::Open(lease))
         {
-            caller.send(Ok(head)).map_err(|_| Error::internal("the host's call has gone"))?;
+            caller.send(Ok(headers)).map_err(|_| Error::internal("the host's call has gone"))?;
         }
         Ok(())
     }
@@ -124,7 +119,7 @@ impl Outlet {
     fn finish(mut self, result: Result<()>) -> Result<()> {
         let result = result.and_then(|()| self.open());
         match self.state {
-            State::Waiting(head, caller) => drop(caller.send(result.map(|()| head))),
+            State::Waiting(headers, caller) => drop(caller.send(result.map(|()| headers))),
             State::Open(lease) => {
                 let error = result.as_ref().err();
                 error.inspect(|error| error.report(method::EXECUTOR_EXECUTE_STREAM));

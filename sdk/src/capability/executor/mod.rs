@@ -127,7 +127,7 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
     let (plugin, link) = (Arc::clone(call.plugin()?), Arc::clone(call.link));
     let attribution = request::AttributionSlot::default();
     let handlers_attribution = attribution.clone();
-    let head = Outlet::serve(call.link, move |outlet| {
+    let headers = Outlet::serve(call.link, move |outlet| {
         let call = Call {
             plugin: Some(&plugin),
             link: &link,
@@ -153,7 +153,7 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
         #[serde(skip_serializing_if = "Option::is_none")]
         attribution: Option<Attribution>,
     }
-    reply(&Started { headers: head.headers, attribution: attribution.get() })
+    reply(&Started { headers, attribution: attribution.get() })
 }
 
 fn count_tokens<P: Executor>(call: &Call<P>) -> Reply {

@@ -3,7 +3,7 @@
 mod supervisor;
 mod timers;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use supervisor::Supervisor;
 pub use timers::Timers;
@@ -11,6 +11,7 @@ pub use timers::Timers;
 use super::{Moment, Options, Registry};
 use crate::error::Result;
 use crate::host::Context;
+use crate::sync::lock;
 
 /// Starts and stops background work. Each method runs on an SDK thread, where it stalls nothing,
 /// and its error or panic is logged.
@@ -72,7 +73,7 @@ pub fn declare<P: Lifecycle>(registry: &mut Registry<P>, _: Options<P>) {
     let link = registry.link.clone();
     let running = Mutex::new(None::<Supervisor>);
     registry.hook = Some(Box::new(move |plugin, moment| {
-        let mut running = running.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut running = lock(&running);
         match moment {
             Moment::Active if running.is_none() => {
                 *running = Supervisor::start(&link, plugin)

@@ -5,6 +5,7 @@ use std::{fmt, time::Duration};
 
 use crate::error::{Error, Result};
 use crate::host::Context;
+use crate::sync::lock;
 
 /// A zero interval from a setting must not spin a core.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
@@ -64,13 +65,13 @@ pub(super) struct Stop(Mutex<bool>, Condvar);
 
 impl Stop {
     pub fn signal(&self) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = true;
+        *lock(&self.0) = true;
         self.1.notify_all();
     }
 
     /// Whether the signal has come, waiting up to `limit` for it.
     fn wait(&self, limit: Duration) -> bool {
-        let stopped = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let stopped = lock(&self.0);
         *self
             .1
             .wait_timeout_while(stopped, limit, |stopped| !*stopped)

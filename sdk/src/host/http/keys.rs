@@ -1,9 +1,10 @@
 //! Keeps a request's keys out of its errors. Upstreams quote them, and errors reach clients.
 
 use bytes::Bytes;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
 use crate::types::{Headers, document};
+use crate::wire::Text;
 
 /// Anything shorter is a word such as "none", and removing it would garble the message.
 const SHORTEST_KEY: usize = 8;
@@ -29,13 +30,19 @@ impl Keys {
     /// as a token endpoint does.
     pub fn remove_from_failure(&self, json: &[u8]) -> Option<String> {
         memchr::memmem::find(json, br#""error""#)?;
-        let reply: Value = serde_json::from_slice(json).ok()?;
-        let is_error = |error: &Value| {
-            error.is_object() || error.as_str().is_some_and(|text| !text.is_empty())
-        };
-        let failed = reply["type"] == "error"
-            || is_error(&reply["error"])
-            || is_error(&reply["response"]["error"]);
+        // Every Responses reply has `"error": null`, so only the members that tell are parsed.
+        let reply = document::members(str::from_utf8(json).ok()?).ok()?;
+        let response = member(&reply, "response").and_then(|json| document::members(json).ok());
+        let parsed =
+            |members, key| member(members, key).and_then(|json| json.parse::<Value>().ok());
+        let is_error =
+            |error: Value| error.is_object() || error.as_str().is_some_and(|text| !text.is_empty());
+        let failed = parsed(&reply, "type").is_some_and(|kind| kind == "error")
+            || parsed(&reply, "error").is_some_and(is_error)
+            || response
+                .as_ref()
+                .and_then(|response| parsed(response, "error"))
+                .is_some_and(is_error);
         failed.then(|| self.remove_from(json)).flatten()
     }
 
@@ -61,4 +68,8 @@ impl Keys {
         let keys = secret.filter_map(|(_, value)| value.split_whitespace().last());
         keys.filter(|key| key.len() >= SHORTEST_KEY).map(String::from).collect()
     }
+}
+
+fn member<'a>(members: &[(Text, &'a RawValue)], key: &str) -> Option<&'a str> {
+    members.iter().rfind(|(name, _)| **name == *key).map(|(_, value)| value.get())
 }

@@ -182,9 +182,10 @@ impl HttpRequest<'_> {
             reader::response(reply.status, &reply.headers, &reply.body)
         });
         let mut response = sent.map_err(|error| self.explain(error))?;
+        let keys = Keys { url: self.url, headers: self.headers, body: self.body };
         let redacted = match response.status.is_success() {
-            true => self.keys().remove_from_failure(&response.body),
-            false => self.keys().remove_from(&response.body),
+            true => keys.remove_from_failure(&response.body),
+            false => keys.remove_from(&response.body),
         };
         response.body = redacted.map_or(response.body, Bytes::from);
         Ok(response)
@@ -207,7 +208,7 @@ impl HttpRequest<'_> {
             missing: length.filter(|_| has_body).unwrap_or(0),
             reader,
             unread: Bytes::new(),
-            keys: self.keys(),
+            keys: Keys { url: self.url, headers: self.headers, body: self.body },
             operation: self.operation,
         })
     }
@@ -245,10 +246,6 @@ impl HttpRequest<'_> {
                 quoted.collect::<Vec<_>>().join("\"")
             })
         })
-    }
-
-    fn keys(&self) -> Keys {
-        Keys { url: self.url.clone(), headers: self.headers.clone(), body: self.body.clone() }
     }
 }
 

@@ -7,7 +7,7 @@
 
 mod file;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::{fmt, time::Duration};
 
 use serde::{Serialize, de::DeserializeOwned};
@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::host::{Context, Link};
+use crate::sync::lock;
 use file::{Locked, StateFile};
 
 /// How long changes wait to be written, and so how much a crash can lose.
@@ -109,15 +110,15 @@ impl<T: State> Saved<T> {
     fn current(&self) -> Result<MutexGuard<'_, Cache<T>>> {
         let mut cache = self.0.cache();
         if cache.lock.is_none() {
-            let mut lock = self.0.file.lock()?;
-            let revision = Some(lock.revision()?);
+            let mut locked = self.0.file.lock()?;
+            let revision = Some(locked.revision()?);
             if cache.revision != revision {
                 cache.value = self.0.file.load()?;
                 cache.revision = revision;
             }
             let shared = self.0.clone();
             self.0.link.spawn("saved state", move || shared.write_and_unlock())?;
-            cache.lock = Some(lock);
+            cache.lock = Some(locked);
         }
         Ok(cache)
     }
@@ -125,11 +126,11 @@ impl<T: State> Saved<T> {
 
 impl<T: State> Shared<T> {
     fn cache(&self) -> MutexGuard<'_, Cache<T>> {
-        self.cache.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.cache)
     }
 
     fn write(&self) -> Result<()> {
-        let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let _writing = lock(&self.writing);
         let json = self.cache().take_changes()?;
         json.map_or(Ok(()), |json| self.file.store::<T>(&json))
             .inspect_err(|_| self.cache().changed = true)
@@ -161,7 +162,7 @@ impl<T: State> Shared<T> {
 
     /// Unlocks unless there are new changes. If another instance is waiting, they are written first.
     fn try_unlock(&self) -> Result<bool> {
-        let _writing = self.writing.lock().unwrap_or_else(PoisonError::into_inner);
+        let _writing = lock(&self.writing);
         let mut cache = self.cache();
         if cache.changed && !self.file.is_wanted()? {
             return Ok(false);
