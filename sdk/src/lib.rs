@@ -42,7 +42,7 @@ mod config;
 mod error;
 mod ffi;
 mod host;
-mod protocol;
+pub mod protocol;
 mod runtime;
 mod state;
 mod stream;

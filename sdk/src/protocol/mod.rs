@@ -1,10 +1,15 @@
-//! What the SDK knows of the clients' protocols. Nothing here calls the host.
+//! Requests and replies in the clients' four protocols. Nothing here calls the host.
 
+mod anthropic;
+mod chat;
 mod client;
 mod conversation;
+mod dialect;
 mod failure;
 mod finished;
 mod framing;
+mod gemini;
+mod responses;
 mod rewrite;
 mod splitter;
 mod writer;

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, without_values};
 use crate::wire::{Prose, Text};
 
 /// A string, a list of parts, or `null`.
-pub(super) enum Content<'a> {
+pub(crate) enum Content<'a> {
     Text(Text<'a>),
     List(Vec<&'a RawValue>),
 }
@@ -99,7 +99,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
 /// A tool's declaration. The formats differ only in where they put it and what they call its schema.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub(super) struct Declaration<'a> {
+pub(crate) struct Declaration<'a> {
     #[serde(borrow, rename = "type")]
     kind: Text<'a>,
     name: Text<'a>,
@@ -112,7 +112,7 @@ pub(super) struct Declaration<'a> {
     function: Option<Box<Declaration<'a>>>,
 }
 
-pub(super) fn tools<'a>(declared: impl IntoIterator<Item = Declaration<'a>>) -> Vec<Tool<'a>> {
+pub(crate) fn tools<'a>(declared: impl IntoIterator<Item = Declaration<'a>>) -> Vec<Tool<'a>> {
     let declared = declared.into_iter().map(|mut tool| tool.function.take().map_or(tool, |f| *f));
     declared
         .filter(|tool| matches!(&*tool.kind, "" | "function" | "custom") && !tool.name.is_empty())
@@ -124,7 +124,7 @@ pub(super) fn tools<'a>(declared: impl IntoIterator<Item = Declaration<'a>>) -> 
         .collect()
 }
 
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Result<T> {
+pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Result<T> {
     serde_json::from_str(json.get()).map_err(|error| {
         let message = format!("a part of a message is malformed: {}", without_values(&error));
         Error::new(StatusCode::BAD_REQUEST, message)

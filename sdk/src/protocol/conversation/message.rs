@@ -25,7 +25,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub(super) fn named(name: &str) -> Result<Self> {
+    pub(crate) fn named(name: &str) -> Result<Self> {
         Ok(match name {
             "system" | "developer" => Self::System,
             "user" | "" => Self::User,
@@ -39,8 +39,8 @@ impl Role {
 /// One turn of a conversation.
 #[derive(Clone, Debug)]
 pub struct Message<'a> {
-    pub(super) role: Role,
-    pub(super) parts: Vec<Part<'a>>,
+    pub(crate) role: Role,
+    pub(crate) parts: Vec<Part<'a>>,
 }
 
 impl<'a> Message<'a> {
@@ -118,9 +118,9 @@ impl fmt::Debug for Part<'_> {
 /// A call that the model made earlier.
 #[derive(Clone)]
 pub struct ToolCall<'a> {
-    pub(super) id: Text<'a>,
-    pub(super) name: Text<'a>,
-    pub(super) arguments: Cow<'a, str>,
+    pub(crate) id: Text<'a>,
+    pub(crate) name: Text<'a>,
+    pub(crate) arguments: Cow<'a, str>,
 }
 
 impl ToolCall<'_> {
@@ -149,9 +149,9 @@ impl fmt::Debug for ToolCall<'_> {
 /// What a tool answered.
 #[derive(Clone, Debug)]
 pub struct ToolResult<'a> {
-    pub(super) call_id: Text<'a>,
-    pub(super) parts: Vec<Part<'a>>,
-    pub(super) is_error: bool,
+    pub(crate) call_id: Text<'a>,
+    pub(crate) parts: Vec<Part<'a>>,
+    pub(crate) is_error: bool,
 }
 
 impl<'a> ToolResult<'a> {
@@ -179,8 +179,8 @@ impl<'a> ToolResult<'a> {
 /// A part that is not text, as the request's format has it.
 #[derive(Clone)]
 pub struct Attachment<'a> {
-    pub(super) kind: Cow<'a, str>,
-    pub(super) json: &'a RawValue,
+    pub(crate) kind: Cow<'a, str>,
+    pub(crate) json: &'a RawValue,
 }
 
 impl<'a> Attachment<'a> {
@@ -204,9 +204,9 @@ impl fmt::Debug for Attachment<'_> {
 /// A function that the client offers to run.
 #[derive(Clone, Debug)]
 pub struct Tool<'a> {
-    pub(super) name: Text<'a>,
-    pub(super) description: Text<'a>,
-    pub(super) parameters: Option<&'a RawValue>,
+    pub(crate) name: Text<'a>,
+    pub(crate) description: Text<'a>,
+    pub(crate) parameters: Option<&'a RawValue>,
 }
 
 impl Tool<'_> {

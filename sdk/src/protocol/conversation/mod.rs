@@ -1,19 +1,21 @@
 //! The usual parts of a request, the same in every format.
 
-mod anthropic;
-mod chat;
-mod content;
-mod gemini;
+pub(super) mod content;
 mod message;
-mod responses;
 #[cfg(test)]
 mod tests;
 
 use std::fmt;
 
 use crate::error::{Error, Result};
+use crate::protocol::dialect::dialect;
 use crate::types::{Body, Format};
 pub use message::{Attachment, Message, Part, Role, Tool, ToolCall, ToolResult};
+
+/// What a format knows of requests.
+pub(crate) trait RequestDialect {
+    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>>;
+}
 
 /// A request's messages and tools, the same in every format. Its text is borrowed from the body.
 ///
@@ -31,24 +33,18 @@ pub use message::{Attachment, Message, Part, Role, Tool, ToolCall, ToolResult};
 /// ```
 #[derive(Clone, Default)]
 pub struct Conversation<'a> {
-    messages: Vec<Message<'a>>,
-    tools: Vec<Tool<'a>>,
-    max_output_tokens: Option<f64>,
-    temperature: Option<f64>,
+    pub(super) messages: Vec<Message<'a>>,
+    pub(super) tools: Vec<Tool<'a>>,
+    pub(super) max_output_tokens: Option<f64>,
+    pub(super) temperature: Option<f64>,
 }
 
 impl<'a> Conversation<'a> {
     /// Reads a request in `format`, or gives a 400 that says what does not fit.
     pub fn parse(format: &Format, body: &'a Body) -> Result<Self> {
-        match format {
-            Format::ChatCompletions => chat::read(body.json()?),
-            Format::Responses | Format::Codex => responses::read(body.json()?),
-            Format::Anthropic => anthropic::read(body.json()?),
-            Format::Gemini => gemini::read(body.json()?),
-            Format::Custom(name) => Err(Error::internal(format_args!(
-                "`Conversation` cannot read the format `{name}`: parse the body yourself"
-            ))),
-        }
+        dialect!(format, D => D::read_request(body), name => Err(Error::internal(format_args!(
+            "`Conversation` cannot read the format `{name}`: parse the body yourself"
+        ))))
     }
 
     /// The messages, oldest first.
@@ -78,7 +74,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Adds one turn, with its tool results taken out ahead of it.
-    fn add(&mut self, role: Role, mut parts: Vec<Part<'a>>) {
+    pub(super) fn add(&mut self, role: Role, mut parts: Vec<Part<'a>>) {
         let before = self.messages.len();
         let results = parts.extract_if(.., |part| matches!(part, Part::ToolResult(_)));
         self.messages.extend(results.map(|part| Message { role: Role::Tool, parts: vec![part] }));

@@ -2,13 +2,17 @@
 
 use serde::Deserialize;
 
-use super::content::{self, Content, Declaration};
-use super::{Conversation, Part, Role, ToolCall, ToolResult};
+use super::Chat;
 use crate::error::Result;
+use crate::protocol::conversation::content::{self, Content, Declaration};
+use crate::protocol::conversation::{
+    Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
+};
+use crate::types::Body;
 use crate::wire::{Prose, Text};
 
 #[derive(Deserialize)]
-pub(super) struct Request<'a> {
+struct Request<'a> {
     #[serde(borrow)]
     messages: Vec<Turn<'a>>,
     tools: Option<Vec<Declaration<'a>>>,
@@ -48,7 +52,13 @@ struct Function<'a> {
     arguments: Text<'a>,
 }
 
-pub(super) fn read(request: Request<'_>) -> Result<Conversation<'_>> {
+impl RequestDialect for Chat {
+    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
+        read(body.json()?)
+    }
+}
+
+fn read(request: Request<'_>) -> Result<Conversation<'_>> {
     let mut conversation = Conversation {
         messages: Vec::with_capacity(request.messages.len()),
         tools: content::tools(request.tools.unwrap_or_default()),

@@ -3,13 +3,17 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::content::{self, Content, Declaration};
-use super::{Attachment, Conversation, Part, Role, ToolCall, ToolResult};
+use super::Anthropic;
 use crate::error::Result;
+use crate::protocol::conversation::content::{self, Content, Declaration};
+use crate::protocol::conversation::{
+    Attachment, Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
+};
+use crate::types::Body;
 use crate::wire::{Prose, Text};
 
 #[derive(Deserialize)]
-pub(super) struct Request<'a> {
+struct Request<'a> {
     #[serde(borrow, default)]
     system: Content<'a>,
     messages: Vec<Turn<'a>>,
@@ -44,7 +48,13 @@ struct Block<'a> {
     is_error: Option<bool>,
 }
 
-pub(super) fn read(request: Request<'_>) -> Result<Conversation<'_>> {
+impl RequestDialect for Anthropic {
+    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
+        read(body.json()?)
+    }
+}
+
+fn read(request: Request<'_>) -> Result<Conversation<'_>> {
     let mut conversation = Conversation {
         messages: Vec::with_capacity(request.messages.len() + 1),
         tools: content::tools(request.tools.unwrap_or_default()),

@@ -3,13 +3,17 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::content::{self, Content, Declaration};
-use super::{Attachment, Conversation, Part, Role, ToolCall, ToolResult};
+use super::Responses;
 use crate::error::Result;
+use crate::protocol::conversation::content::{self, Content, Declaration};
+use crate::protocol::conversation::{
+    Attachment, Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
+};
+use crate::types::Body;
 use crate::wire::Text;
 
 #[derive(Deserialize)]
-pub(super) struct Request<'a> {
+struct Request<'a> {
     #[serde(borrow, default)]
     instructions: Content<'a>,
     input: Content<'a>,
@@ -34,7 +38,13 @@ struct Item<'a> {
     output: Option<&'a RawValue>,
 }
 
-pub(super) fn read(request: Request<'_>) -> Result<Conversation<'_>> {
+impl RequestDialect for Responses {
+    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
+        read(body.json()?)
+    }
+}
+
+fn read(request: Request<'_>) -> Result<Conversation<'_>> {
     let mut conversation = Conversation {
         messages: Vec::new(),
         tools: content::tools(request.tools.unwrap_or_default()),

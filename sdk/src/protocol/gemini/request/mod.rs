@@ -3,13 +3,17 @@
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::content::{self, Content, Declaration};
-use super::{Attachment, Conversation, Part, Role, ToolCall, ToolResult};
+use super::Gemini;
 use crate::error::Result;
+use crate::protocol::conversation::content::{self, Content, Declaration};
+use crate::protocol::conversation::{
+    Attachment, Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
+};
+use crate::types::Body;
 use crate::wire::{Prose, Text};
 
 #[derive(Deserialize)]
-pub(super) struct Request<'a> {
+struct Request<'a> {
     #[serde(borrow, alias = "systemInstruction")]
     system_instruction: Option<Turn<'a>>,
     contents: Vec<Turn<'a>>,
@@ -64,7 +68,13 @@ struct Function<'a> {
     args: Option<&'a RawValue>,
 }
 
-pub(super) fn read(request: Request<'_>) -> Result<Conversation<'_>> {
+impl RequestDialect for Gemini {
+    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
+        read(body.json()?)
+    }
+}
+
+fn read(request: Request<'_>) -> Result<Conversation<'_>> {
     let generation = request.generation_config.unwrap_or_default();
     let toolboxes = request.tools.into_iter().flatten();
     let mut conversation = Conversation {

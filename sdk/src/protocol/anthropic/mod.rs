@@ -1,0 +1,5 @@
+//! Anthropic Messages.
+
+mod request;
+
+pub(crate) struct Anthropic;

@@ -1,0 +1,5 @@
+//! OpenAI Chat Completions.
+
+mod request;
+
+pub(crate) struct Chat;

@@ -1,0 +1,5 @@
+//! Google Gemini.
+
+mod request;
+
+pub(crate) struct Gemini;

@@ -1,0 +1,5 @@
+//! OpenAI Responses, and its Codex flavour.
+
+mod request;
+
+pub(crate) struct Responses;
