@@ -16,6 +16,9 @@ mod writer;
 
 pub(crate) use client::{REPLY_FORMAT, chunks_are_parsed, client_format};
 pub use conversation::{Attachment, Conversation, Message, Part, Role, Tool, ToolCall, ToolResult};
+#[allow(unused_imports)]
+pub(crate) use conversation::{Carrier, seal_summary};
+pub use conversation::{Issuer, Signature};
 pub(crate) use failure::{error_body, error_chunk};
 pub(crate) use finished::finished_reply;
 pub(crate) use framing::{Framer, frame_whole};

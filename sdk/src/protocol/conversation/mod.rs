@@ -2,6 +2,7 @@
 
 pub(super) mod content;
 mod message;
+mod signature;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,9 @@ use crate::error::{Error, Result};
 use crate::protocol::dialect::dialect;
 use crate::types::{Body, Format};
 pub use message::{Attachment, Message, Part, Role, Tool, ToolCall, ToolResult};
+#[allow(unused_imports)]
+pub(crate) use signature::{Carrier, seal_summary};
+pub use signature::{Issuer, Signature};
 
 /// What a format knows of requests.
 pub(crate) trait RequestDialect {
