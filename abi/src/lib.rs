@@ -7,6 +7,7 @@
 #![cfg_attr(not(feature = "abi_stable"), no_std)]
 #![warn(missing_docs)]
 
+pub mod feature;
 pub mod method;
 pub mod schema;
 

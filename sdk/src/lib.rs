@@ -39,14 +39,14 @@ extern crate self as cliproxy_sdk;
 
 mod capability;
 mod config;
-mod error;
+pub mod error;
 mod ffi;
 mod host;
 pub mod protocol;
 mod runtime;
 mod state;
 mod stream;
-mod sync;
+pub mod sync;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod types;
@@ -121,6 +121,7 @@ pub use types::{
 pub mod prelude {
     pub use serde_json::{Value, json};
 
+    pub use crate::error::ErrorContext;
     pub use crate::{
         Body, Config, Context, Edit, Error, Format, Live, Model, Response, Result, Secret,
         StatusCode, log, plugin,

@@ -9,6 +9,7 @@ mod harness;
 #[cfg(unix)]
 mod header;
 mod host_calls;
+mod host_versions;
 mod interceptors;
 mod libraries;
 mod management;

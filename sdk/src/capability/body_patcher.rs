@@ -1,7 +1,7 @@
 //! Editing request bodies at the least cost to the host.
 
 use bytes::Bytes;
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde_json::json;
 
 use super::change::Patch;
@@ -28,7 +28,7 @@ pub trait BodyPatcher: Send + Sync + 'static {
 
 #[doc(hidden)]
 pub fn declare<P: BodyPatcher>(registry: &mut Registry<P>, options: Options<P>) {
-    if !registry.host_has(schema::BODY_PATCH) {
+    if !registry.host_has(feature::BODY_PATCH) {
         return request_interceptor::declare_with(registry, options, |plugin, cx, request| {
             plugin.patch_body(cx, request.body()).map(Into::into)
         });

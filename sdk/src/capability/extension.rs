@@ -66,7 +66,8 @@ impl<P> Extensions<'_, P> {
 
     /// Says that the plugin cannot work on a host with an older schema, naming what it lacks.
     pub fn require(&mut self, schema: u32, what: &str) {
-        self.0.need(Need::Essential, schema, what);
+        let met = self.0.link.require(schema, what);
+        self.0.unmet.extend(met.err().map(|error| (Need::Essential, error)));
     }
 }
 

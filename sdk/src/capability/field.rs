@@ -1,5 +1,7 @@
 //! How the fields of a plugin's struct get their first value.
 
+use cliproxy_abi::feature;
+
 use super::{Registry, request_completion};
 use crate::error::Result;
 use crate::host::Context;
@@ -35,8 +37,10 @@ impl<T: Default + 'static> Field for PerRequest<T> {
     }
 
     fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &Self) {
-        request_completion::finally(registry, "per-request state", move |plugin, request| {
-            drop(field(plugin).take(request.request_id()))
-        });
+        request_completion::finally(
+            registry,
+            feature::PER_REQUEST_STATE,
+            move |plugin, request| drop(field(plugin).take(request.request_id())),
+        );
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde_json::json;
 
 use super::{OnError, Options, Registry, reply, unchanged};
@@ -79,16 +79,17 @@ pub fn declare<P: FrontendAuth>(registry: &mut Registry<P>, options: Options<P>)
     registry.flag("frontend_auth_provider");
     registry.guard(OnError::Refuse);
     // An old host ignores a denial and asks the next provider, unless there is none.
-    let must_be_alone = deny && !exclusive && !registry.host_has(schema::PICK_CANCEL);
+    let must_be_alone = deny && !exclusive && !registry.host_has(feature::FRONTEND_DENY);
     if must_be_alone {
         log::warn!(
-            "denying a client needs CLIProxyAPI v8.1.8 or later; until then only this plugin lets clients in, and `api-keys` do not"
+            "denying a client needs CLIProxyAPI {} or later; until then only this plugin lets clients in, and `api-keys` do not",
+            feature::FRONTEND_DENY.release
         );
     }
     if exclusive || must_be_alone {
         registry.flag("frontend_auth_provider_exclusive");
     }
-    if no_body && registry.host_has(schema::OMIT_BODY) {
+    if no_body && registry.host_has(feature::OMIT_BODY) {
         registry.flag("frontend_auth_provider_omit_body");
     }
     registry.identify(method::FRONTEND_AUTH_IDENTIFIER);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde_json::{Value, json};
 
 use super::{Options, Registry, reply};
@@ -55,7 +55,7 @@ pub(super) fn listing(link: &Link, provider: &str, models: Vec<Model>) -> Result
         [] => json!({}),
         [(provider, models)] => json!({ "Provider": provider, "Models": models }),
         _ => {
-            link.require(schema::MULTI_PROVIDER_MODELS, "listing the models of several providers")?;
+            link.ensure_has(feature::MULTI_PROVIDER_MODELS)?;
             let registrations = groups
                 .iter()
                 .map(|(provider, models)| json!({ "provider": provider, "models": models }));

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde::Serialize;
 use serde_json::json;
 
@@ -188,11 +188,7 @@ impl QuotaBucket {
 #[doc(hidden)]
 pub fn declare<P: QuotaProvider>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("quota_provider");
-    registry.need(
-        Need::feature_unless(options.optional),
-        schema::RAW_MANAGEMENT_JSON,
-        "reporting quota",
-    );
+    registry.need(Need::feature_unless(options.optional), feature::QUOTA);
     registry.identify(method::QUOTA_IDENTIFIER);
     let about = registry.about;
     registry.on(method::QUOTA_DESCRIBE, move |_| {

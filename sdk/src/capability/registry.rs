@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cliproxy_abi::feature::Feature;
 use serde_json::{Map, Value, json};
 
 use super::{Call, OnError, Reply, reply};
@@ -66,8 +67,8 @@ impl<P> Registry<P> {
         }
     }
 
-    pub(crate) fn host_has(&self, schema: u32) -> bool {
-        self.link.schema() >= schema
+    pub(crate) fn host_has(&self, feature: Feature) -> bool {
+        self.link.has(feature)
     }
 
     /// The host compares providers in lower case.
@@ -87,8 +88,8 @@ impl<P> Registry<P> {
         self.guards_traffic |= on_error == OnError::Refuse;
     }
 
-    pub(crate) fn need(&mut self, need: Need, schema: u32, what: &str) {
-        self.unmet.extend(self.link.require(schema, what).err().map(|error| (need, error)));
+    pub(crate) fn need(&mut self, need: Need, feature: Feature) {
+        self.unmet.extend(self.link.ensure_has(feature).err().map(|error| (need, error)));
     }
 
     pub(crate) fn on(
@@ -128,5 +129,16 @@ impl<P> Registry<P> {
 impl Need {
     pub(crate) fn feature_unless(optional: bool) -> Self {
         if optional { Self::Optional } else { Self::Feature }
+    }
+}
+
+impl Link {
+    pub fn has(&self, feature: Feature) -> bool {
+        self.schema() >= feature.schema
+    }
+
+    /// Fails on a host that would silently ignore `feature`.
+    pub fn ensure_has(&self, feature: Feature) -> crate::Result<()> {
+        self.require(feature.schema, feature.name)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use http::StatusCode;
 use serde::Deserialize;
 
@@ -84,7 +84,7 @@ impl View<'_, RequestOutcome> for Option<RequestOutcome> {
 pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("request_lifecycle_plugin");
     let need = if options.optional { Need::Optional } else { Need::Essential };
-    registry.need(need, schema::REQUEST_LIFECYCLE, "request completion");
+    registry.need(need, feature::REQUEST_COMPLETION);
     registry.on(method::REQUEST_COMPLETE, |call| {
         let request: CompletedRequest = call.parse_text()?;
         // A failure must not keep the request's state from being freed.
@@ -100,11 +100,11 @@ pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Option
 /// Calls `free` with each request that ends, after the author's own hook.
 pub(super) fn finally<P>(
     registry: &mut Registry<P>,
-    what: &str,
+    purpose: feature::Feature,
     free: impl Fn(&P, &CompletedRequest) + Send + Sync + 'static,
 ) {
     registry.flag("request_lifecycle_plugin");
-    registry.need(Need::Essential, schema::REQUEST_LIFECYCLE, what);
+    registry.need(Need::Essential, purpose);
     registry.fallback(method::REQUEST_COMPLETE, move |call| {
         let request: CompletedRequest = call.parse_text()?;
         call.plugin.inspect(|plugin| free(plugin, &request));

@@ -1,6 +1,6 @@
 //! Changing or refusing requests.
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use http::StatusCode;
 use serde::Serialize;
 
@@ -162,14 +162,14 @@ pub(super) fn declare_with<P: 'static>(
     let Options { on_error, no_body, .. } = options;
     registry.flag("request_interceptor");
     registry.guard(on_error);
-    let without_refusals = "refusing a request (until then its body is emptied instead)";
-    registry.need(Need::Optional, schema::REQUEST_LIFECYCLE, without_refusals);
+    let name = "refusing a request (until then its body is emptied instead)";
+    registry.need(Need::Optional, feature::Feature { name, ..feature::REFUSAL });
     for (phase, method, omit_body) in [
         (Phase::Before, method::REQUEST_INTERCEPT_BEFORE, "request_interceptor_omit_body_before"),
         (Phase::After, method::REQUEST_INTERCEPT_AFTER, "request_interceptor_omit_body_after"),
     ] {
         let wanted = options.phase.includes(phase);
-        if (no_body || !wanted) && registry.host_has(schema::OMIT_BODY) {
+        if (no_body || !wanted) && registry.host_has(feature::OMIT_BODY) {
             registry.flag(omit_body);
         }
         if !wanted {
@@ -219,9 +219,9 @@ fn answer<P>(call: &Call<P>, change: RequestChange, request: InterceptRequest) -
         return terminate(call.link, end, &request.client_format(), &headers.set);
     }
     if path.is_some() {
-        call.link.require(schema::OMIT_BODY, "changing a request's path")?;
+        call.link.ensure_has(feature::REQUEST_PATH)?;
     }
-    let takes_patches = call.link.schema() >= schema::PICK_CANCEL;
+    let takes_patches = call.link.has(feature::BODY_EDITS);
     let (body, body_edits) = match if takes_patches { edit.splices(request.body())? } else { None }
     {
         Some(splices) => (NewBody::default(), splices.into_iter().map(Patch::from).collect()),
@@ -242,7 +242,7 @@ fn terminate(link: &Link, end: End, client: &Format, headers: &Headers) -> Reply
         response_body: Base64<&'a [u8]>,
     }
 
-    if link.schema() < schema::REQUEST_LIFECYCLE {
+    if !link.has(feature::REFUSAL) {
         return reply(&NewBody::new("{}"));
     }
     let terminate_scope =

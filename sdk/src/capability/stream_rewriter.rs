@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use cliproxy_abi::feature;
+
 use super::chunk_interceptor::{self, Chunk, ChunkChange};
 use super::request_completion::{self, RequestOutcome};
 use super::response_interceptor::{InterceptResponse, ResponseChange};
@@ -102,7 +104,7 @@ pub fn declare<P: StreamRewriter>(registry: &mut Registry<P>, _: Options<P>) {
             })
         },
     );
-    request_completion::finally(registry, "rewriting streams", move |_, request| {
+    request_completion::finally(registry, feature::STREAM_REWRITER, move |_, request| {
         if let Some(Progress::Rewriting(rewriter)) = streams.take(request.request_id())
             && rewriter.is_holding()
             && request.outcome() == RequestOutcome::Succeeded

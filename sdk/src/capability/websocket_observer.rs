@@ -1,6 +1,6 @@
 //! Watching upstream WebSocket events.
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 
 use super::{Need, Options, Registry, unchanged};
 use crate::error::Result;
@@ -54,11 +54,7 @@ message! {
 #[doc(hidden)]
 pub fn declare<P: WebSocketObserver>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("websocket_response_observer");
-    registry.need(
-        Need::feature_unless(options.optional),
-        schema::WEBSOCKET_OBSERVER,
-        "observing WebSocket events",
-    );
+    registry.need(Need::feature_unless(options.optional), feature::WEBSOCKET_OBSERVER);
     registry.on(method::WEBSOCKET_RESPONSE_EVENT, |call| {
         let event: WebSocketEvent = call.parse()?;
         call.plugin()?.observe_event(&call.context(&event.callback_id), &event)?;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt};
 
 use bytes::Bytes;
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde::Serialize;
 
 use super::Context;
@@ -100,32 +100,32 @@ impl ModelRequest<'_> {
 
     /// Sets Gemini's `alt` parameter.
     pub fn alt(self, alt: &str) -> Self {
-        self.option("alt", alt, 1)
+        self.option("alt", alt, feature::MODEL_CALLS)
     }
 
     /// Uses only this provider. Needs host v8.0.44.
     pub fn provider(self, provider: &str) -> Self {
-        self.option("forced_provider", provider, schema::OMIT_BODY)
+        self.option("forced_provider", provider, feature::MODEL_CALL_ROUTING)
     }
 
     /// Uses only the credential with this id. Needs host v8.0.44.
     pub fn credential_id(self, id: &str) -> Self {
-        self.option("auth_id", id, schema::OMIT_BODY)
+        self.option("auth_id", id, feature::MODEL_CALL_ROUTING)
     }
 
     /// Goes through this proxy. Needs host v8.0.44.
     pub fn proxy_url(self, url: &str) -> Self {
-        self.option("proxy_url", url, schema::OMIT_BODY)
+        self.option("proxy_url", url, feature::MODEL_CALL_ROUTING)
     }
 
     /// Acts as a request to this client path. Needs host v8.0.44.
     pub fn path(self, path: &str) -> Self {
-        self.option("path", path, schema::OMIT_BODY)
+        self.option("path", path, feature::MODEL_CALL_ROUTING)
     }
 
     /// Acts for the caller with this scope. Needs host v8.1.8.
     pub fn caller_scope(self, scope: &str) -> Self {
-        self.option("caller_scope", scope, schema::PICK_CANCEL)
+        self.option("caller_scope", scope, feature::CALLER_SCOPE)
     }
 
     /// Sends the request and reads the whole reply. An upstream's refusal is an error, which has a
@@ -147,8 +147,8 @@ impl ModelRequest<'_> {
         Reader::open(&self.cx.link, methods, &self.outgoing(true)?).map(ModelStream)
     }
 
-    fn option(mut self, key: &'static str, value: &str, schema: u32) -> Self {
-        self.needs = self.needs.and_then(|()| self.cx.link.require(schema, key));
+    fn option(mut self, key: &'static str, value: &str, feature: feature::Feature) -> Self {
+        self.needs = self.needs.and_then(|()| self.cx.link.ensure_has(feature));
         self.options.insert(key, value.into());
         self
     }

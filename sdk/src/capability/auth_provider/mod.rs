@@ -3,7 +3,7 @@
 mod account;
 mod login;
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde_json::{Value, json};
 
 pub use account::Account;
@@ -101,11 +101,7 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
     let (first, providers, file_types) =
         (registry.provider(), registry.about.providers, options.file_types);
     if providers.len() > 1 || !file_types.is_empty() {
-        registry.need(
-            Need::Feature,
-            schema::MULTI_AUTH_PROVIDERS,
-            "an auth provider with several identifiers",
-        );
+        registry.need(Need::Feature, feature::MULTI_AUTH_PROVIDERS);
     }
     registry.on(method::AUTH_IDENTIFIER, move |_| {
         let entries = providers.iter().filter_map(|provider| {

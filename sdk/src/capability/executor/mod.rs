@@ -6,7 +6,7 @@ mod request;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde::Serialize;
 use serde_json::json;
 
@@ -91,7 +91,7 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     registry.set("executor_output_formats", options.output);
     if !options.home_providers.is_empty() {
         registry.set("executor_auth_providers", options.home_providers);
-        registry.need(Need::Feature, schema::PICK_CANCEL, "`home_providers`");
+        registry.need(Need::Feature, feature::HOME_PROVIDERS);
     }
     if let Some(models) = options.models {
         reachable::declare(registry, options.scope, models);

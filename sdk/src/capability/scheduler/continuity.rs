@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde_json::json;
 
 use super::{PickOptions, Scheduler};
@@ -111,7 +111,7 @@ impl Continuity {
 
 pub(super) fn declare<P: Scheduler>(registry: &mut Registry<P>) {
     registry.flag("scheduler_continuity");
-    registry.need(Need::Optional, schema::MULTI_AUTH_PROVIDERS, "scheduler continuity");
+    registry.need(Need::Optional, feature::CONTINUITY);
     registry.on(method::SCHEDULER_CONTINUITY, |call| {
         // The host reads 0 as its default.
         let millis = |time: Duration| time.as_millis().clamp(1, i32::MAX as u128) as u32;

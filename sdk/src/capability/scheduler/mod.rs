@@ -5,7 +5,7 @@ mod continuity;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use http::StatusCode;
 use serde::Serialize;
 
@@ -166,7 +166,7 @@ enum Answer<'a> {
 pub fn declare<P: Scheduler>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("scheduler");
     registry.guard(OnError::Refuse);
-    let host_excludes = registry.host_has(schema::PICK_CANCEL);
+    let host_excludes = registry.host_has(feature::EXCLUDE_CANDIDATES);
     let turn = AtomicUsize::new(0);
     registry.on(method::SCHEDULER_PICK, move |call| {
         let request: PickRequest = call.parse_text()?;
@@ -176,11 +176,11 @@ pub fn declare<P: Scheduler>(registry: &mut Registry<P>, options: Options<P>) {
 
     if options.all_priorities {
         registry.flag("scheduler_across_priorities");
-        registry.need(Need::Optional, schema::BODY_PATCH, "picking from all priorities");
+        registry.need(Need::Optional, feature::ALL_PRIORITIES);
     }
     if options.cancel {
         registry.flag("scheduler_pick_cancel");
-        registry.need(Need::Optional, schema::PICK_CANCEL, "canceling a pick");
+        registry.need(Need::Optional, feature::PICK_CANCEL);
         registry.on(method::SCHEDULER_PICK_CANCEL, |call| {
             call.plugin()?.pick_canceled(&call.context(""), &call.parse()?)?;
             unchanged()

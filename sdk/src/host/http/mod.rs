@@ -7,7 +7,7 @@ mod stream;
 use std::{fmt, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use http::Method;
 use serde::Serialize;
 
@@ -161,7 +161,7 @@ impl HttpRequest<'_> {
 
     /// Sets how the request looks on the wire.
     pub fn wire_profile(mut self, profile: WireProfile) -> Self {
-        self.note(self.cx.link.require(schema::OMIT_BODY, "a wire profile"));
+        self.note(self.cx.link.ensure_has(feature::WIRE_PROFILE));
         self.wire_profile = Some(profile);
         self
     }

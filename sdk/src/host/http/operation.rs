@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use cliproxy_abi::method;
+use cliproxy_abi::{feature, method};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -29,7 +29,8 @@ impl Operation {
         let opened = cx.call(method::HOST_HTTP_OPERATION_OPEN, &json!({}));
         let Opened { operation_id: id } = opened.map_err(|error| match error.kind() {
             ErrorKind::Unsupported => error.map_message(|_| {
-                "HTTP timeouts and cancellation need CLIProxyAPI v8.0.10 or later".into()
+                let feature::Feature { name, release, .. } = feature::HTTP_CANCEL;
+                format!("{name} needs CLIProxyAPI {release} or later")
             }),
             _ => error,
         })?;

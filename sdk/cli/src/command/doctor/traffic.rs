@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashSet, fs, path::Path};
 
-use cliproxy_abi::schema;
+use cliproxy_abi::feature;
 use serde_json::Value;
 
 use super::Case;
@@ -31,10 +31,12 @@ fn check_schedulers(cases: &mut [Case], host_schema: Option<u32>) {
             (top, own) => format!("has priority {top} against {own}"),
         };
         let outranked = format!("the scheduler `{}` outranks it: it {why}", first.id);
-        if host_schema.is_some_and(|schema| schema >= schema::PICK_CANCEL) {
+        if host_schema.is_some_and(|schema| schema >= feature::SCHEDULER_CHAIN.schema) {
             case.notes.push(outranked);
         } else {
-            case.problems.push(format!("{outranked}; before v8.1.1 only one scheduler is asked"));
+            let release = feature::SCHEDULER_CHAIN.release;
+            case.problems
+                .push(format!("{outranked}; before {release} only one scheduler is asked"));
         }
     }
 }

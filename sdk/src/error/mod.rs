@@ -1,8 +1,13 @@
-//! The one error type.
+//! The one error type, and how to add to it what a log's reader needs.
 
-use std::{fmt, io, time::Duration};
+mod convert;
+
+use std::{fmt, panic::Location, time::Duration};
 
 use http::StatusCode;
+
+pub use convert::ErrorContext;
+pub(crate) use convert::without_values;
 
 /// The result of every handler and host call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -29,6 +34,10 @@ pub struct Error(Box<Inner>);
 struct Inner {
     kind: ErrorKind,
     message: String,
+    /// What was being done, outermost first, each part ending in `: `. No client reads it.
+    context: String,
+    /// The author's line nearest to the failure.
+    location: Option<&'static Location<'static>>,
     status: Option<StatusCode>,
     code: Option<ErrorCode>,
     retry_after: Option<Duration>,
@@ -80,24 +89,49 @@ pub enum ErrorCode {
 
 impl Error {
     /// An error that the client gets with this status and message.
+    #[track_caller]
     pub fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self::of(ErrorKind::Public, message).with_status(status)
     }
 
     /// An error whose message only the host's log gets.
+    #[track_caller]
     pub fn internal(message: impl fmt::Display) -> Self {
         Self::of(ErrorKind::Internal, message.to_string())
     }
 
+    #[track_caller]
     pub(crate) fn of(kind: ErrorKind, message: impl Into<String>) -> Self {
         let code = (kind == ErrorKind::Canceled).then_some(ErrorCode::ConnectionLifecycle);
         Self(Box::new(Inner {
             kind,
             message: message.into(),
+            context: String::new(),
+            location: None,
             status: None,
             code,
             retry_after: None,
         }))
+        .located()
+    }
+
+    /// Notes the caller's line, if it is the first of the author's that the error meets.
+    #[track_caller]
+    pub(crate) fn located(mut self) -> Self {
+        let sdk = &file!()[..file!().len() - "error/mod.rs".len()];
+        let caller = Location::caller();
+        // A function passed by name, as to `map_err`, is called from the standard library.
+        let is_by_name =
+            caller.file().contains("library") && caller.file().ends_with("function.rs");
+        if !caller.file().starts_with(sdk) && !is_by_name {
+            self.0.location.get_or_insert(caller);
+        }
+        self
+    }
+
+    fn while_doing(mut self, what: &dyn fmt::Display) -> Self {
+        self.0.context.insert_str(0, &format!("{what}: "));
+        self
     }
 
     pub(crate) fn not_implemented(what: &str) -> Self {
@@ -137,6 +171,7 @@ impl Error {
     pub fn reveal(mut self) -> Self {
         self.0.status = Some(self.client_status());
         self.0.kind = ErrorKind::Public;
+        self.0.message.insert_str(0, &std::mem::take(&mut self.0.context));
         self
     }
 
@@ -193,7 +228,10 @@ impl Error {
     pub(crate) fn report(&self, during: &str) {
         match self.0.kind {
             ErrorKind::Public | ErrorKind::Canceled => {}
-            _ => log::error!("{during}: {self}"),
+            _ => match self.0.location {
+                Some(at) => log::error!("{during}: {self} (at {}:{})", at.file(), at.line()),
+                None => log::error!("{during}: {self}"),
+            },
         }
     }
 
@@ -215,67 +253,6 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)
-    }
-}
-
-impl<E: std::error::Error + 'static> From<E> for Error {
-    fn from(error: E) -> Self {
-        let mut messages = Vec::new();
-        let mut next: Option<&(dyn std::error::Error + 'static)> = Some(&error);
-        while let Some(cause) = next {
-            let wrapped = cause.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
-            let carried =
-                wrapped.and_then(|inner| inner.downcast_ref()).or_else(|| cause.downcast_ref());
-            if let Some(Carried(original)) = carried {
-                return original.clone();
-            }
-            messages.push(cause.downcast_ref().map_or_else(|| cause.to_string(), without_values));
-            next = cause.source();
-        }
-        Self::internal(messages.join(": "))
-    }
-}
-
-/// Describes a JSON error without the offending value, which may be a key.
-pub(crate) fn without_values(error: &serde_json::Error) -> String {
-    let text = error.to_string();
-    if !error.is_data() || text.starts_with("missing field") || text.starts_with("duplicate field")
-    {
-        return text;
-    }
-    match text.rsplit_once(", expected ") {
-        Some((_, expected)) => format!("expected {expected}"),
-        None => format!("unusable value at line {} column {}", error.line(), error.column()),
-    }
-}
-
-/// Takes an [`Error`] through `Read` and other foreign error types with its status intact.
-#[derive(Debug)]
-struct Carried(Error);
-
-impl fmt::Display for Carried {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Carried {}
-
-impl From<Error> for io::Error {
-    fn from(error: Error) -> Self {
-        io::Error::other(Carried(error))
-    }
-}
-
-impl From<Error> for Box<dyn std::error::Error + Send + Sync> {
-    fn from(error: Error) -> Self {
-        Box::new(Carried(error))
-    }
-}
-
-impl From<Error> for Box<dyn std::error::Error> {
-    fn from(error: Error) -> Self {
-        Box::new(Carried(error))
+        write!(f, "{}{}", self.0.context, self.0.message)
     }
 }
