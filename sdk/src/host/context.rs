@@ -1,6 +1,7 @@
 //! What every handler gets beside its request.
 
-use std::{borrow::Cow, fmt, path::Path, sync::Arc, time::Duration};
+use std::time::{Duration, SystemTime};
+use std::{borrow::Cow, fmt, path::Path, sync::Arc};
 
 use cliproxy_abi::{method, schema};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -54,6 +55,11 @@ impl<'a> Context<'a> {
     /// The version of the contract that the plugin and the host agreed on.
     pub fn schema(&self) -> u32 {
         self.link.schema()
+    }
+
+    /// The time. Unlike `SystemTime::now()`, it follows a test that moves the clock.
+    pub fn now(&self) -> SystemTime {
+        self.link.clock.now()
     }
 
     /// The plugin's id: its file name, and its key under `plugins.configs`.

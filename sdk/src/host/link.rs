@@ -11,7 +11,7 @@ use http::StatusCode;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::logger;
+use super::{Clock, logger};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
 use crate::wire::{self, envelope};
@@ -23,6 +23,10 @@ const MAX_THREADS: usize = 10_000;
 pub(crate) trait Transport: Send + Sync {
     /// Runs a callback, and lends its reply to `reply` if there is one.
     fn call(&self, method: &str, request: &[u8], reply: &mut dyn FnMut(&[u8])) -> Result<()>;
+
+    fn clock(&self) -> Clock {
+        Clock::default()
+    }
 }
 
 /// Where a plugin is installed.
@@ -34,6 +38,7 @@ pub(crate) struct Home {
 pub(crate) struct Link {
     transport: Box<dyn Transport>,
     pub home: Home,
+    pub clock: Clock,
     schema: AtomicU32,
     /// From here on only log lines and the closing of streams get through.
     closing: AtomicBool,
@@ -53,6 +58,7 @@ struct Release {
 impl Link {
     pub fn new(transport: Box<dyn Transport>, home: Home) -> Arc<Self> {
         Arc::new(Self {
+            clock: transport.clock(),
             transport,
             home,
             schema: 1.into(),

@@ -1,5 +1,6 @@
 //! Calls from a plugin to the host, reached through [`Context`].
 
+mod clock;
 mod context;
 mod credentials;
 mod http;
@@ -9,6 +10,9 @@ mod models;
 mod reader;
 
 pub use self::http::{Canceller, Http, HttpRequest, HttpStream, WireProfile};
+pub(crate) use clock::Clock;
+#[cfg(feature = "testing")]
+pub(crate) use clock::MovedClock;
 pub use context::Context;
 pub use credentials::{
     Affinity, AffinityStatus, CredentialFile, CredentialInfo, CredentialModels, Credentials,

@@ -15,6 +15,10 @@ use crate::host::Transport;
 const QUEUE: usize = 16;
 
 impl Transport for Arc<Host> {
+    fn clock(&self) -> crate::host::Clock {
+        crate::host::Clock(Some(self.clock.clone()))
+    }
+
     fn call(
         &self,
         method: &str,

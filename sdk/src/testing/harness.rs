@@ -134,11 +134,12 @@ impl Harness {
         }
     }
 
-    /// Shuts down, then starts again with the same folder, settings, credentials and HTTP replies.
+    /// Shuts down, then starts again with the same folder, settings, clock, credentials and HTTP replies.
     pub fn restart(self) -> Result<Self, Failure> {
         self.shutdown();
         let (mut setup, folder) = (self.setup.clone(), self.folder.clone());
         setup.config = self.registration().config.take().unwrap_or(setup.config);
+        setup.time = Some(self.now());
         setup.credentials = self.credentials();
         setup.http = self.host.lock().http.clone();
         drop(self);

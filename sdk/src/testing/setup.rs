@@ -1,7 +1,7 @@
 //! Choosing the plugin, the host's version and what the host has at the start.
 
 use std::path::{Path, PathBuf};
-use std::{env::consts::DLL_SUFFIX, fs, sync::Arc};
+use std::{env::consts::DLL_SUFFIX, fs, sync::Arc, time::SystemTime};
 
 use cliproxy_abi::schema;
 use tempfile::TempDir;
@@ -21,6 +21,7 @@ pub struct Setup {
     pub(super) id: String,
     pub(super) schema: u32,
     pub(super) config: String,
+    pub(super) time: Option<SystemTime>,
     pub(super) credentials: Vec<TestCredential>,
     pub(super) http: Vec<Script>,
 }
@@ -67,8 +68,21 @@ impl Harness {
 
 impl Setup {
     fn new(source: Source, id: String) -> Self {
-        let (config, credentials, http) = Default::default();
-        Self { source, in_place: false, id, schema: schema::NEWEST, config, credentials, http }
+        let (config, time, credentials, http) = Default::default();
+        Self {
+            source,
+            in_place: false,
+            id,
+            schema: schema::NEWEST,
+            config,
+            time,
+            credentials,
+            http,
+        }
+    }
+
+    pub(super) fn is_in_process(&self) -> bool {
+        matches!(self.source, Source::InProcess(_))
     }
 
     /// Plays a host with this schema: 1 is v7.2.102, 3 is v7.2.140 and 11, the default, is v8.1.8.
@@ -85,6 +99,14 @@ impl Setup {
     /// Sets the plugin's block of the proxy's YAML. The host adds `enabled` and `priority`.
     pub fn config(self, yaml: &str) -> Self {
         Self { config: yaml.to_owned(), ..self }
+    }
+
+    /// Starts the plugin's clock at this time, such as `2030-01-31T23:59:00Z`. It runs on from there.
+    #[track_caller]
+    pub fn time(self, time: &str) -> Self {
+        let time: jiff::Timestamp = time.parse().expect("a time in RFC 3339");
+        assert!(self.is_in_process(), "a library's clock cannot be set");
+        Self { time: Some(time.try_into().expect("a time that the system can hold")), ..self }
     }
 
     /// As [`Harness::add_credential`], before the plugin starts.
@@ -128,7 +150,7 @@ impl Setup {
     }
 
     pub(super) fn load_in(self, folder: Arc<TempDir>) -> Result<Harness, Failure> {
-        let host = Arc::new(Host::new(self.schema));
+        let host = Arc::new(Host::new(self.schema, self.time.unwrap_or_else(SystemTime::now)));
         host.update(|state| {
             state.http = self.http.clone();
             state.credentials = self.credentials.clone();

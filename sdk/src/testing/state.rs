@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value;
 
+use super::clock::TestClock;
 use super::upstream::{Operation, Upstream};
 use super::{Failure, TestCredential, TestReply};
 
@@ -16,6 +18,7 @@ pub type Answer = Arc<dyn Fn(Value) -> Result<Value, String> + Send + Sync>;
 
 pub struct Host {
     pub schema: u32,
+    pub clock: Arc<TestClock>,
     state: Mutex<State>,
     changed: Condvar,
 }
@@ -100,8 +103,9 @@ impl State {
 }
 
 impl Host {
-    pub fn new(schema: u32) -> Self {
-        Self { schema, state: Mutex::default(), changed: Condvar::new() }
+    pub fn new(schema: u32, time: SystemTime) -> Self {
+        let clock = Arc::new(TestClock::starting_at(time));
+        Self { schema, clock, state: Mutex::default(), changed: Condvar::new() }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {

@@ -50,7 +50,8 @@ fn start(
     flags: &[&str],
     handler: impl Fn(&Arc<Host>, &str, &Value) -> Value + Send + Sync + 'static,
 ) -> (Harness, Frames) {
-    let (host, frames) = (Arc::new(Host::new(schema)), Frames::default());
+    let (host, frames) =
+        (Arc::new(Host::new(schema, std::time::SystemTime::now())), Frames::default());
     let mut capabilities =
         json!({"executor_input_formats": ["openai"], "executor_output_formats": ["openai"]});
     flags.iter().for_each(|flag| capabilities[flag] = true.into());

@@ -27,6 +27,18 @@ impl Secret {
         !self.is_empty() && bool::from(self.expose().as_bytes().ct_eq(offered.as_bytes()))
     }
 
+    /// The [scope](crate::RequestMetadata::caller_scope) of the client that has this key, so that
+    /// settings can name a client by its key. An empty key has none.
+    ///
+    /// ```
+    /// # use cliproxy_sdk::Secret;
+    /// let scope = Secret::from("sk-team-a").caller_scope();
+    /// assert_eq!(scope.map(|scope| scope.len()), Some(64));
+    /// ```
+    pub fn caller_scope(&self) -> Option<String> {
+        super::caller_scope(self.expose())
+    }
+
     /// Whether the value is empty.
     pub fn is_empty(&self) -> bool {
         self.expose().is_empty()
