@@ -109,19 +109,34 @@ fn a_stream_gives_events_or_bytes_fails_when_cut_and_closes_on_drop() {
 }
 
 #[test]
-fn timeouts_and_cancellation_work_on_a_new_host() {
-    let host = host(11);
+fn timeouts_and_cancellation_work_on_every_host() {
+    for schema in [1, 3, 11] {
+        time_out_and_cancel(&host(schema));
+    }
+}
+
+fn time_out_and_cancel(host: &Harness) {
+    host.on_model("silent", TestReply::silence()).on_model("slow", TestReply::chunks(["1"]).hang());
     host.on_http("/silent", TestReply::silence())
         .on_http("/slow", TestReply::events(["1"]).hang())
         .on_http("/quick", TestReply::new("ok"));
-    run(&host, |cx| {
+    run(host, |cx| {
         let get = |path| cx.http().get(format!("http://upstream.test/{path}"));
         let limit = Duration::from_millis(50);
         assert_eq!(get("silent").timeout(limit).send().unwrap_err().kind(), ErrorKind::TimedOut);
         let slow =
             get("slow").timeout(limit).stream().and_then(|stream| stream.events().last().unwrap());
         assert_eq!(slow.unwrap_err().kind(), ErrorKind::TimedOut);
-        assert!(get("quick").timeout(Duration::from_secs(3600)).send().is_ok());
+        let idle = get("slow").idle_timeout(limit).stream();
+        let idle = idle.and_then(|stream| stream.events().last().unwrap()).unwrap_err();
+        assert!(idle.to_string().ends_with("sent nothing for 50ms"), "{idle}");
+
+        let model = |name| cx.models().request(name, Format::Gemini, "{}");
+        assert_eq!(model("silent").timeout(limit).send().unwrap_err().kind(), ErrorKind::TimedOut);
+        let slow = model("slow").idle_timeout(limit).stream();
+        let slow = slow.and_then(|mut stream| stream.chunk().and_then(|_| stream.chunk()));
+        assert_eq!(slow.unwrap_err().kind(), ErrorKind::TimedOut);
+        assert!(get("quick").timeout(Duration::MAX).send().is_ok());
 
         let mut request = get("slow");
         let canceller = request.canceller().unwrap();
@@ -129,12 +144,34 @@ fn timeouts_and_cancellation_work_on_a_new_host() {
         assert!(events.next().unwrap().is_ok());
         canceller.cancel();
         assert_eq!(events.next().unwrap().unwrap_err().kind(), ErrorKind::Canceled);
-        assert!(
-            !cx.wait_for_cancel(Duration::ZERO).unwrap()
-                && !cx.wait_for_cancel(Duration::from_millis(1)).unwrap()
-        );
+        assert!(!cx.is_canceled(), "the client is still there");
     });
-    assert_eq!(host.open_upstreams(), 0);
+    host.wait_until(|host| host.open_upstreams() == 0);
+}
+
+#[test]
+fn a_client_that_leaves_is_noticed() {
+    for schema in [3, 11] {
+        let host = host(schema);
+        host.on_http("/silent", TestReply::silence());
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                host.wait_until(|host| !host.http_requests().is_empty());
+                host.disconnect();
+            });
+            let (tell, told) = std::sync::mpsc::channel();
+            let name = host.folder().display().to_string();
+            let task = move |cx: &Context| {
+                let before = cx.is_canceled()
+                    || cx.wait_for_cancel(Duration::from_millis(1)).is_ok_and(|left| left);
+                let _ = cx.clone().http().get("http://upstream.test/silent").send();
+                tell.send([before, cx.is_canceled(), cx.detach().is_canceled()]).unwrap();
+            };
+            TASKS.lock().unwrap().push((name.clone(), Box::new(task)));
+            host.execute(&TestRequest::chat("hi").model(&name));
+            assert_eq!(told.recv().unwrap(), [false, true, false]);
+        });
+    }
 }
 
 #[test]
@@ -143,8 +180,6 @@ fn an_old_host_is_not_sent_what_it_would_ignore() {
     run(&host, |cx| {
         let get = || cx.http().get("http://upstream.test/");
         let errors = [
-            get().timeout(Duration::from_secs(1)).send().unwrap_err(),
-            get().canceller().unwrap_err(),
             get().wire_profile(WireProfile::default()).stream().unwrap_err(),
             cx.models()
                 .request("m", Format::Gemini, "{}")

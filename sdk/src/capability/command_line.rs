@@ -187,14 +187,15 @@ pub fn declare<P: CommandLine>(registry: &mut Registry<P>, _: Options<P>) {
     });
     let provider = registry.provider();
     registry.on(method::COMMAND_LINE_EXECUTE, move |call| {
-        let command = call.parse()?;
+        let command: Command = call.parse()?;
         // The reader is the operator, so even an internal error's detail is theirs to see.
-        let output = Error::catch(|| call.plugin()?.run(&call.context(""), &command))
-            .unwrap_or_else(|error| {
-                Output::new()
-                    .error_line(format_args!("{}: {error}", call.link.home.id))
-                    .exit_code(1)
-            });
+        let output =
+            Error::catch(|| call.plugin()?.run(&call.context("").knowing(&command.host), &command))
+                .unwrap_or_else(|error| {
+                    Output::new()
+                        .error_line(format_args!("{}: {error}", call.link.home.id))
+                        .exit_code(1)
+                });
         let auths = output
             .accounts
             .into_iter()

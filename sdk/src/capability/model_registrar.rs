@@ -5,10 +5,24 @@ use std::collections::BTreeMap;
 use cliproxy_abi::{feature, method};
 use serde_json::{Value, json};
 
-use super::{Options, Registry, reply};
+use super::{Call, Options, Registry, reply};
 use crate::error::Result;
 use crate::host::{Context, Link};
-use crate::types::Model;
+use crate::types::{HostSettings, Model};
+use crate::wire::{Text, message};
+
+/// A registrar's models are added to those of these providers, and must not replace them.
+const BUILT_IN_PROVIDERS: [&str; 9] = [
+    "aistudio",
+    "antigravity",
+    "claude",
+    "codex",
+    "gemini",
+    "gemini-interactions",
+    "kimi",
+    "vertex",
+    "xai",
+];
 
 /// Adds models to the proxy's list. The host asks again after every reload.
 ///
@@ -29,13 +43,50 @@ pub fn declare<P: ModelRegistrar>(registry: &mut Registry<P>, _: Options<P>) {
 
 pub(super) fn declare_with<P>(
     registry: &mut Registry<P>,
-    models: impl Fn(&P, &Context) -> Result<Vec<Model>> + Send + Sync + 'static,
+    models: impl Fn(&P, &Context) -> Result<Vec<Model>> + Copy + Send + Sync + 'static,
 ) {
     registry.flag("model_registrar");
-    let provider = registry.provider();
-    registry.on(method::MODEL_REGISTER, move |call| {
+    let (provider, own) = (registry.provider(), registry.provider());
+    let list = move |call: &Call<P>| {
         reply(&listing(call.link, &provider, models(call.plugin()?, &call.context(""))?)?)
+    };
+    registry.on(method::MODEL_REGISTER, list.clone());
+    registry.fallback(method::MODEL_STATIC, move |call| {
+        learn_settings(call)?;
+        list(call)
     });
+    registry.fallback(method::MODEL_FOR_AUTH, move |call| {
+        let request: ListingRequest = call.parse()?;
+        let asked = request.provider.to_lowercase();
+        if BUILT_IN_PROVIDERS.contains(&&*asked) {
+            // The host passes over an answer for another provider, and lists its own models.
+            return reply(&json!({ "Provider": "-" }));
+        }
+        let mut models = models(call.plugin()?, &call.context(""))?;
+        models.retain(|model| model.provider.as_ref().unwrap_or(&own).eq_ignore_ascii_case(&asked));
+        reply(&listing(call.link, &asked, models)?)
+    });
+    hear_settings_for_executor(registry);
+}
+
+/// An executor's requests depend on the global proxy, which the host tells a model provider and
+/// not a registrar. So an executor's registrar also declares itself a provider.
+pub(super) fn hear_settings_for_executor<P>(registry: &mut Registry<P>) {
+    if ["executor", "model_registrar"].iter().all(|flag| registry.flags.contains_key(*flag)) {
+        registry.flag("model_provider");
+    }
+}
+
+message! {
+    pub(super) struct ListingRequest<'a> {
+        "Host" host: HostSettings<'a>,
+        "AuthProvider" provider: Text<'a>,
+    }
+}
+
+pub(super) fn learn_settings<P>(call: &Call<P>) -> Result<()> {
+    call.link.http.learn(&call.parse::<ListingRequest>()?.host);
+    Ok(())
 }
 
 /// The reply that lists `models`. Those that name no provider belong to `provider`.

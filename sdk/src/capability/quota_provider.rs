@@ -6,10 +6,11 @@ use cliproxy_abi::{feature, method};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Need, Options, Registry, reply};
+use super::auth_provider::account_context;
+use super::{Call, Need, Options, Registry, reply};
 use crate::error::{Error, Result};
 use crate::host::Context;
-use crate::types::{Body, Credential, Fields, HostSettings, credential_of};
+use crate::types::{Body, Credential, Fields, Headers, HostSettings, credential_of};
 use crate::wire::{Text, is_default, message, time};
 
 /// Reports the quota of the plugin's providers' credentials to the management UI. Needs a host
@@ -196,11 +197,16 @@ pub fn declare<P: QuotaProvider>(registry: &mut Registry<P>, options: Options<P>
     });
     registry.on(method::QUOTA_FETCH, |call| {
         let request: QuotaRequest = call.parse()?;
-        reply(&call.plugin()?.quota(&call.context(&request.callback_id), &request)?)
+        reply(&call.plugin()?.quota(&context(call, &request), &request)?)
     });
     registry.on(method::QUOTA_RESET, |call| {
         let request: QuotaRequest = call.parse()?;
-        let message = call.plugin()?.reset_quota(&call.context(&request.callback_id), &request)?;
+        let message = call.plugin()?.reset_quota(&context(call, &request), &request)?;
         reply(&json!({ "success": true, "message": message }))
     });
+}
+
+fn context<'r, P>(call: &'r Call<P>, request: &'r QuotaRequest) -> Context<'r> {
+    account_context(call, &request.callback_id, &request.host)
+        .acting_for(&request.auth_storage, &Headers::default())
 }

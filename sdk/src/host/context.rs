@@ -7,9 +7,10 @@ use cliproxy_abi::{method, schema};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::{Credentials, Http, Link, Models};
+use super::http::CredentialRules;
+use super::{Cancellation, CredentialFile, Credentials, Http, Link, Models};
 use crate::error::{Error, Result};
-use crate::types::document::Document;
+use crate::types::{Body, Headers, HostSettings, document::Document};
 use crate::wire;
 
 /// The way to the host during one call.
@@ -21,23 +22,70 @@ pub struct Context<'a> {
     pub(crate) link: Cow<'a, Arc<Link>>,
     pub(crate) callback_id: &'a str,
     frame: &'a [u8],
+    pub(crate) cancellation: Cancellation,
+    pub(super) credential: Option<Arc<CredentialRules>>,
+    /// Replaces the default timeouts, which suit a model's reply.
+    pub(super) default_timeout: Option<Duration>,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(link: &'a Arc<Link>, callback_id: &'a str, frame: &'a [u8]) -> Self {
-        Self { link: Cow::Borrowed(link), callback_id, frame }
+        Self {
+            link: Cow::Borrowed(link),
+            callback_id,
+            frame,
+            cancellation: Cancellation::default(),
+            credential: None,
+            default_timeout: None,
+        }
+    }
+
+    /// Takes note of the global proxy, which only some of the host's calls name.
+    pub(crate) fn knowing(self, host: &HostSettings) -> Self {
+        self.link.http.learn(host);
+        self
+    }
+
+    /// For the credential with this file: its route, and its `headers`, which can quote `client`'s.
+    pub(crate) fn acting_for(self, file: &Body, client: &Headers) -> Self {
+        let rules = CredentialRules::read(file.bytes().map(|file| &file[..]), client);
+        Self { credential: Some(rules.into()), ..self }
+    }
+
+    /// The credential's `headers` are meant for its API, and not for its login server.
+    pub(crate) fn without_credential_headers(self) -> Self {
+        let rules = self.credential.map(|rules| Arc::unwrap_or_clone(rules).without_headers());
+        Self { credential: rules.map(Arc::new), ..self }
+    }
+
+    pub(crate) fn with_default_timeout(self, limit: Duration) -> Self {
+        Self { default_timeout: Some(limit), ..self }
     }
 
     pub(crate) fn background(link: &'a Arc<Link>) -> Self {
         Self::new(link, "", b"{}")
     }
 
-    /// A context for work that outlives this call, and so belongs to no request.
+    /// A context for work that outlives this call, and so belongs to no request. Its HTTP requests
+    /// keep to the same credential's route.
     pub fn detach(&self) -> Context<'static> {
-        Context { link: Cow::Owned(Arc::clone(&self.link)), callback_id: "", frame: b"{}" }
+        Context {
+            link: Cow::Owned(Arc::clone(&self.link)),
+            callback_id: "",
+            frame: b"{}",
+            cancellation: Cancellation::default(),
+            credential: self.credential.clone(),
+            default_timeout: None,
+        }
     }
 
-    /// HTTP through the host, with its proxy settings and request log.
+    /// A context whose HTTP requests take this credential's route and carry its `headers`, for
+    /// timers and management routes. A handler that is given a credential already has one.
+    pub fn for_credential(&self, file: &CredentialFile) -> Self {
+        self.clone().acting_for(&file.json.get().to_owned().into(), &Headers::default())
+    }
+
+    /// HTTP, through the proxy of the credential at hand, or else the global one.
     pub fn http(&self) -> Http<'_> {
         Http(self)
     }
@@ -77,6 +125,15 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// Whether the client has left, or the plugin is shutting down. Before v8.1.8 the host cannot
+    /// be asked, and this turns true only once a host call has failed for that reason.
+    pub fn is_canceled(&self) -> bool {
+        let host_says_so = || {
+            !self.callback_id.is_empty() && self.wait_for_cancel(Duration::ZERO).unwrap_or(false)
+        };
+        self.cancellation.was_reported() || self.link.is_closing() || host_says_so()
+    }
+
     /// Waits up to `limit` for the client to leave, and says whether it has. Needs host v8.1.8.
     pub fn wait_for_cancel(&self, limit: Duration) -> Result<bool> {
         #[derive(Default, Deserialize)]
@@ -108,7 +165,7 @@ impl<'a> Context<'a> {
         if let (Value::Object(fields), false) = (&mut request, self.callback_id.is_empty()) {
             fields.insert("host_callback_id".into(), self.callback_id.into());
         }
-        self.link.call(method, &request)
+        self.cancellation.note(self.link.call(method, &request))
     }
 }
 

@@ -162,7 +162,7 @@ pub struct CredentialFile {
     name: String,
     #[serde(default)]
     path: String,
-    json: Box<RawValue>,
+    pub(super) json: Box<RawValue>,
 }
 
 impl CredentialFile {

@@ -11,12 +11,12 @@ use http::StatusCode;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{Clock, logger};
+use super::{Clock, http::Network, logger};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
 use crate::wire::{self, envelope};
 
-/// Each is an SDK thread and an upstream connection; real proxies run hundreds.
+/// A stream takes one, and another if it reads from the host; real proxies run hundreds.
 const MAX_THREADS: usize = 10_000;
 
 /// How bytes get to a host: the C ABI, or the test harness.
@@ -26,6 +26,12 @@ pub(crate) trait Transport: Send + Sync {
 
     fn clock(&self) -> Clock {
         Clock::default()
+    }
+
+    /// Whether it also answers the requests of the SDK's own client, so that no test opens a socket.
+    #[cfg(feature = "http-client")]
+    fn plays_upstreams(&self) -> bool {
+        false
     }
 }
 
@@ -39,6 +45,7 @@ pub(crate) struct Link {
     transport: Box<dyn Transport>,
     pub home: Home,
     pub clock: Clock,
+    pub http: Network,
     schema: AtomicU32,
     /// From here on only log lines and the closing of streams get through.
     closing: AtomicBool,
@@ -59,6 +66,7 @@ impl Link {
     pub fn new(transport: Box<dyn Transport>, home: Home) -> Arc<Self> {
         Arc::new(Self {
             clock: transport.clock(),
+            http: Network::default(),
             transport,
             home,
             schema: 1.into(),
@@ -73,6 +81,11 @@ impl Link {
 
     pub fn schema(&self) -> u32 {
         self.schema.load(SeqCst)
+    }
+
+    #[cfg(feature = "http-client")]
+    pub fn host_plays_upstreams(&self) -> bool {
+        self.transport.plays_upstreams()
     }
 
     pub fn agree_on_schema(&self, offered: u32) {
@@ -172,6 +185,7 @@ impl Link {
         // Clients first, or a handler could take its upstream's end for the end of the reply.
         open.sort_by_key(|release| release.method != method::HOST_STREAM_CLOSE);
         open.iter().for_each(|release| self.release(release));
+        self.http.close();
     }
 
     /// Waits a bounded time for this instance's threads. The host is never called afterwards.

@@ -53,8 +53,9 @@ fn destination() -> Option<Arc<Link>> {
 struct HostLogger;
 
 impl log::Log for HostLogger {
-    fn enabled(&self, _: &log::Metadata) -> bool {
-        true
+    fn enabled(&self, record: &log::Metadata) -> bool {
+        // The HTTP client has several lines for each request, and each would be a host call.
+        record.level() < log::Level::Debug || !record.target().starts_with("ureq")
     }
 
     fn log(&self, record: &log::Record) {
@@ -64,7 +65,9 @@ impl log::Log for HostLogger {
             message: &'a str,
         }
 
-        let Some(link) = destination() else { return };
+        let Some(link) = self.enabled(record.metadata()).then(destination).flatten() else {
+            return;
+        };
         // The host prints few field names, so the id goes in the text.
         let mut message = format!("{}: ", link.home.id);
         for character in record.args().to_string().chars() {

@@ -1,5 +1,6 @@
 //! Calls from a plugin to the host, reached through [`Context`].
 
+mod cancellation;
 mod clock;
 mod context;
 mod credentials;
@@ -8,8 +9,14 @@ mod link;
 pub(crate) mod logger;
 mod models;
 mod reader;
+mod watch;
 
-pub use self::http::{Canceller, Http, HttpRequest, HttpStream, WireProfile};
+#[cfg(feature = "oauth")]
+#[allow(unused_imports)]
+pub(crate) use self::http::is_loopback;
+pub(crate) use self::http::proxy_setting;
+pub use self::http::{Http, HttpRequest, HttpStream, WireProfile};
+pub(crate) use cancellation::Cancellation;
 pub(crate) use clock::Clock;
 #[cfg(feature = "testing")]
 pub(crate) use clock::MovedClock;
@@ -20,3 +27,4 @@ pub use credentials::{
 };
 pub(crate) use link::{Home, Lease, Link, Transport};
 pub use models::{ModelRequest, ModelStream, Models};
+pub use watch::Canceller;

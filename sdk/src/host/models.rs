@@ -1,6 +1,6 @@
 //! Requests to the proxy's own models.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, time::Duration};
 
 use bytes::Bytes;
 use cliproxy_abi::{feature, method};
@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Context;
 use super::reader::{self, Head, Reader};
+use super::watch::{Timeouts, Watch, Watched};
 use crate::error::{Error, ErrorKind, Result};
 use crate::protocol::{REPLY_FORMAT, Splitter};
 use crate::types::{Body, Edit, Event, Format, Headers, Response};
@@ -37,6 +38,7 @@ impl<'a> Models<'a> {
             headers: Headers::default(),
             query: BTreeMap::new(),
             options: BTreeMap::new(),
+            timeouts: Timeouts::default(),
             needs: Ok(()),
         }
     }
@@ -53,22 +55,23 @@ pub struct ModelRequest<'a> {
     headers: Headers<'static>,
     query: BTreeMap<String, Vec<String>>,
     options: BTreeMap<&'static str, String>,
+    timeouts: Timeouts,
     needs: Result<()>,
 }
 
 #[derive(Serialize)]
-struct Outgoing<'a> {
-    #[serde(skip_serializing_if = "str::is_empty")]
-    host_callback_id: &'a str,
-    entry_protocol: &'a str,
-    exit_protocol: &'a str,
-    model: &'a str,
+struct Outgoing {
+    #[serde(skip_serializing_if = "String::is_empty")]
+    host_callback_id: String,
+    entry_protocol: String,
+    exit_protocol: String,
+    model: String,
     stream: bool,
     body: Base64<Bytes>,
-    headers: &'a Headers<'static>,
-    query: &'a BTreeMap<String, Vec<String>>,
+    headers: Headers<'static>,
+    query: BTreeMap<String, Vec<String>>,
     #[serde(flatten)]
-    options: &'a BTreeMap<&'static str, String>,
+    options: BTreeMap<&'static str, String>,
 }
 
 impl ModelRequest<'_> {
@@ -95,6 +98,19 @@ impl ModelRequest<'_> {
                 .for_each(|(name, value)| self.query.entry(name).or_default().push(value));
             Ok(())
         });
+        self
+    }
+
+    /// Limits the time until the last byte of the reply. The default is 10 minutes for
+    /// [`send`](Self::send) and an hour for [`stream`](Self::stream).
+    pub fn timeout(mut self, limit: Duration) -> Self {
+        self.timeouts.total = Some(limit);
+        self
+    }
+
+    /// Limits each wait of a [`stream`](Self::stream) for a chunk. The default is 5 minutes.
+    pub fn idle_timeout(mut self, limit: Duration) -> Self {
+        self.timeouts.idle = Some(limit);
         self
     }
 
@@ -131,9 +147,13 @@ impl ModelRequest<'_> {
     /// Sends the request and reads the whole reply. An upstream's refusal is an error, which has a
     /// [status](crate::Error::status) only on v8 hosts.
     pub fn send(self) -> Result<Response> {
-        self.cx.link.call_with(method::HOST_MODEL_EXECUTE, &self.outgoing(false)?, |reply| {
-            let reply: Head = envelope::open(method::HOST_MODEL_EXECUTE, reply)?;
-            reader::response(reply.status, &reply.headers, &reply.body)
+        let (watch, deadline) = (Watch::new(self.cx), self.timeouts.for_whole_reply(self.cx));
+        let request = self.outgoing(false)?;
+        watch.call(deadline, move |link| {
+            link.call_with(method::HOST_MODEL_EXECUTE, &request, |reply| {
+                let reply: Head = envelope::open(method::HOST_MODEL_EXECUTE, reply)?;
+                reader::response(reply.status, &reply.headers, &reply.body)
+            })
         })
     }
 
@@ -144,7 +164,9 @@ impl ModelRequest<'_> {
             method::HOST_MODEL_STREAM_READ,
             method::HOST_MODEL_STREAM_CLOSE,
         ];
-        Reader::open(&self.cx.link, methods, &self.outgoing(true)?).map(ModelStream)
+        let (watch, deadline) = (Watch::new(self.cx), self.timeouts.for_stream(self.cx));
+        let request = self.outgoing(true)?;
+        watch.open(deadline, move |link| Reader::open(link, methods, &request)).map(ModelStream)
     }
 
     fn option(mut self, key: &'static str, value: &str, feature: feature::Feature) -> Self {
@@ -153,23 +175,23 @@ impl ModelRequest<'_> {
         self
     }
 
-    fn outgoing(&self, stream: bool) -> Result<Outgoing<'_>> {
-        self.needs.clone()?;
+    fn outgoing(self, stream: bool) -> Result<Outgoing> {
+        self.needs?;
         let body = match self.input {
-            Format::Gemini | Format::Custom(_) => self.body.clone(),
+            Format::Gemini | Format::Custom(_) => self.body,
             // The upstream goes by the body, whatever the host was told.
-            _ => Edit::new().set("stream", stream).apply(&Body::from(self.body.clone()))?,
+            _ => Edit::new().set("stream", stream).apply(&Body::from(self.body))?,
         };
         Ok(Outgoing {
-            host_callback_id: self.cx.callback_id,
-            entry_protocol: self.input.wire_name(),
-            exit_protocol: self.output.wire_name(),
-            model: &self.model,
+            host_callback_id: self.cx.callback_id.into(),
+            entry_protocol: self.input.wire_name().into(),
+            exit_protocol: self.output.wire_name().into(),
+            model: self.model,
             stream,
             body: Base64(body),
-            headers: &self.headers,
-            query: &self.query,
-            options: &self.options,
+            headers: self.headers,
+            query: self.query,
+            options: self.options,
         })
     }
 }
@@ -184,12 +206,12 @@ impl fmt::Debug for ModelRequest<'_> {
 }
 
 /// A model's streamed reply. Dropping it ends the request.
-pub struct ModelStream(Reader);
+pub struct ModelStream(Watched);
 
 impl ModelStream {
     /// The headers.
     pub fn headers(&self) -> &Headers<'static> {
-        &self.0.headers
+        &self.0.reader.headers
     }
 
     /// The next chunk as the host framed it, or `None` at the end.
@@ -207,10 +229,10 @@ impl ModelStream {
                 return if has_begun {
                     Ok(false)
                 } else {
-                    Err(Error::of(
+                    self.0.watch.judge(Err(Error::of(
                         ErrorKind::Canceled,
                         "the model's stream was closed before its first event",
-                    ))
+                    )))
                 };
             };
             has_begun = true;

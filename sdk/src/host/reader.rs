@@ -50,7 +50,7 @@ pub(super) struct Reader {
     pub headers: Headers<'static>,
     read_method: &'static str,
     id: StreamId,
-    lease: Lease,
+    pub lease: Arc<Lease>,
     /// Set once the host has said that the stream is over. An error stays, so that no later read
     /// can take a broken stream for a complete one.
     end: Option<Result<()>>,
@@ -67,7 +67,7 @@ impl Reader {
         link.call_with(open, request, |reply| {
             let head: Head = envelope::open(open, reply)?;
             let id = StreamId { stream_id: head.stream_id.to_string() };
-            let lease = link.lease(close, &id)?;
+            let lease = Arc::new(link.lease(close, &id)?);
             Ok(Self {
                 status: status(head.status)?,
                 headers: head.headers.to_static(),
@@ -105,7 +105,7 @@ impl Reader {
     }
 }
 
-fn broken(error: Error) -> Error {
+pub(super) fn broken(error: Error) -> Error {
     if error.code().is_some() { error } else { error.with_code(ErrorCode::StreamTruncated) }
 }
 

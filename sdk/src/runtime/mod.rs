@@ -139,6 +139,7 @@ impl<P: Plugin> Runtime<P> {
     fn register(&self, frame: &[u8]) -> Reply {
         let request: Registration = wire::parse("request", frame)?;
         let yaml = request.settings.bytes()?;
+        self.link.http.expect_new_settings();
         let mut configuration = lock(&self.configuration);
         let registry = self.registry.get_or_init(|| self.declare(request.schema.unwrap_or(1)));
 

@@ -4,6 +4,6 @@ mod baton;
 mod per_request;
 mod saved;
 
-pub(crate) use baton::Baton;
+pub(crate) use baton::{Baton, private_file};
 pub use per_request::PerRequest;
 pub use saved::{Saved, State};

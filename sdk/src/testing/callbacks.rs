@@ -19,6 +19,11 @@ impl Transport for Arc<Host> {
         crate::host::Clock(Some(self.clock.clone()))
     }
 
+    #[cfg(feature = "http-client")]
+    fn plays_upstreams(&self) -> bool {
+        true
+    }
+
     fn call(
         &self,
         method: &str,

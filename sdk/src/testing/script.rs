@@ -102,6 +102,12 @@ impl Sent {
         self.wire.text("url")
     }
 
+    /// Where the SDK's own client would have sent it: through the proxy with this URL, or `direct`.
+    /// `None` for a request through the host.
+    pub fn own_route(&self) -> Option<&str> {
+        self.wire["own_route"].as_str()
+    }
+
     /// The model of a model request.
     pub fn model(&self) -> &str {
         self.wire.text("model")

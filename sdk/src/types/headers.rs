@@ -38,9 +38,14 @@ impl Headers<'_> {
         self.0.get_mut().0.retain(|(key, _)| !key.eq_ignore_ascii_case(name));
     }
 
-    /// Control characters become spaces, so that text cannot start another header.
     pub(crate) fn set(&mut self, name: &str, value: &str) {
         self.remove(name);
+        self.add(name, value);
+    }
+
+    /// Adds a value. Those of one name must be added in a row. Control characters become spaces,
+    /// so that text cannot start another header.
+    pub(crate) fn add(&mut self, name: &str, value: &str) {
         let value = value.replace(|character: char| character.is_ascii_control(), " ");
         self.0.get_mut().0.push((Text(canonical(name).into()), Text(value.into())));
     }

@@ -6,7 +6,9 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::Content;
 use crate::error::{Error, Result};
+use crate::host::proxy_setting;
 use crate::types::Credential;
 use crate::wire::{base64, time};
 
@@ -34,8 +36,8 @@ impl Account {
         Self::default()
     }
 
-    /// Writes this struct's fields to the credential's file. The host acts on `prefix`, `proxy_url`,
-    /// `priority` and `note`.
+    /// Writes this struct's fields to the credential's file. `prefix`, `proxy_url`, `headers`,
+    /// `priority` and `note` work as for the host's own providers.
     pub fn storage(mut self, storage: &impl Serialize) -> Self {
         match serde_json::to_value(storage) {
             Ok(Value::Object(fields)) => self.fields.extend(fields),
@@ -74,6 +76,11 @@ impl Account {
         self.storage(&json!({ "label": label }))
     }
 
+    /// Sets the address that the panel shows on the account's card.
+    pub fn email(self, email: &str) -> Self {
+        self.storage(&json!({ "email": email }))
+    }
+
     /// Switches it off or on.
     pub fn disabled(self, disabled: bool) -> Self {
         self.storage(&json!({ "disabled": disabled }))
@@ -98,6 +105,24 @@ impl Account {
         self
     }
 
+    /// What it writes to the file.
+    pub(super) fn fields(&self) -> Result<&Content> {
+        self.mistake.clone().map_or(Ok(&self.fields), Err)
+    }
+
+    /// The file of `current` with these changes.
+    pub(crate) fn applied_to(&self, current: Credential) -> Result<Content> {
+        Ok(content_of(current)?.into_iter().chain(self.fields()?.clone()).collect())
+    }
+
+    /// These changes, and then those of `later`.
+    pub(crate) fn then(mut self, later: Self) -> Self {
+        self.fields.extend(later.fields);
+        self.attributes.extend(later.attributes);
+        self.record.extend(later.record);
+        Self { mistake: self.mistake.or(later.mistake), ..self }
+    }
+
     /// A credential that has no file yet.
     pub(crate) fn created(mut self, provider: &str) -> Result<Value> {
         let Some(Value::String(name)) = self.record.remove("FileName") else {
@@ -112,10 +137,7 @@ impl Account {
     pub(crate) fn updating(mut self, current: Credential) -> Result<Value> {
         let mut attributes = current.attributes().to_map();
         attributes.append(&mut self.attributes);
-        let mut content: Map<_, _> =
-            if current.storage.is_empty() { Map::new() } else { current.storage()? };
-        content.extend(current.metadata().to_map());
-        Self { attributes, ..self }.parsed(current.provider(), content)
+        Self { attributes, ..self }.parsed(current.provider(), content_of(current)?)
     }
 
     /// A credential whose file holds `content`.
@@ -131,24 +153,18 @@ impl Account {
         attributes.entry(REFRESH_INTERVAL).or_insert(DEFAULT_REFRESH_SECONDS.into());
         record.entry("Provider").or_insert(provider.into());
         // For a plugin's credential the host does not read these from the file itself.
-        for (key, field) in [
-            ("Prefix", "prefix"),
-            ("ProxyURL", "proxy_url"),
-            ("Label", "label"),
-            ("Label", "email"),
+        let text = |field| content.get(field).and_then(Value::as_str).map(str::trim);
+        let prefix = text("prefix").map(|prefix| prefix.trim_matches('/'));
+        for (key, value) in [
+            ("Prefix", prefix.filter(|prefix| !prefix.contains('/'))),
+            ("ProxyURL", proxy_setting(&content).and_then(Value::as_str)),
+            ("Label", text("label").or(text("email"))),
         ] {
-            if let Some(value) = content.get(field).filter(|value| value.is_string()) {
-                record.entry(key).or_insert(value.clone());
-            }
+            record.extend(value.map(|value| (key.into(), value.into())));
         }
-        for field in ["priority", "note"] {
-            match content.get(field) {
-                Some(Value::String(text)) => attributes.insert(field.into(), text.trim().into()),
-                Some(Value::Number(number)) => {
-                    attributes.insert(field.into(), number.to_string().into())
-                }
-                _ => None,
-            };
+        let priority = content.get("priority").and_then(priority).map(|rank| rank.to_string());
+        for (key, value) in [("priority", priority.as_deref()), ("note", text("note"))] {
+            attributes.extend(value.map(|value| (key.into(), value.into())));
         }
         record.insert(
             "Disabled".into(),
@@ -160,6 +176,19 @@ impl Account {
         record.insert("Metadata".into(), content.into());
         Ok(record.into())
     }
+}
+
+pub(super) fn content_of(credential: Credential) -> Result<Content> {
+    let mut content: Content =
+        if credential.storage.is_empty() { Map::new() } else { credential.storage()? };
+    content.extend(credential.metadata().to_map());
+    Ok(content)
+}
+
+/// As the host reads it: `5.0`, `5.9` and `"5"` are all 5.
+fn priority(value: &Value) -> Option<i64> {
+    let number = || value.as_f64().map(|number| number as i64);
+    value.as_str().map_or_else(number, |text| text.trim().parse().ok())
 }
 
 impl fmt::Debug for Account {

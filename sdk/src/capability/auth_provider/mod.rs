@@ -1,19 +1,28 @@
 //! Logging in to a provider, and keeping its credentials fresh.
 
 mod account;
+mod file;
 mod login;
+mod renewal;
+
+use std::{sync::Arc, time::Duration};
 
 use cliproxy_abi::{feature, method};
 use serde_json::{Value, json};
 
 pub use account::Account;
+pub(crate) use file::{AccountFile, Content};
 pub use login::{Login, LoginLabel, LoginPoll, LoginStart};
+pub(crate) use renewal::Renew;
 
-use super::{Need, Options, Registry, reply, unchanged};
+use super::{Call, Need, Options, Registry, reply, unchanged};
 use crate::error::{Error, Result};
 use crate::host::Context;
-use crate::types::{Body, Credential, Fields, HostSettings, credential_of};
+use crate::types::{Body, Credential, Fields, Headers, HostSettings, credential_of};
 use crate::wire::{self, Text, message};
+
+/// For the requests of a login or a quota, which an operator waits for.
+const ACCOUNT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Owns the credential files whose `type` is the plugin's provider.
 ///
@@ -45,6 +54,8 @@ pub trait AuthProvider: Send + Sync + 'static {
     }
 
     /// Renews a credential: hourly, or as [`Account::expires_in`] asks. By default nothing changes.
+    ///
+    /// It runs once at a time for an account, no client can cancel it, and its result is saved.
     fn refresh(&self, cx: &Context, request: &CredentialRequest) -> Result<Account> {
         let _ = (cx, request);
         Ok(Account::new())
@@ -113,7 +124,8 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
     });
     registry.on(method::AUTH_PARSE, |call| {
         let file: ParseRequest = call.parse()?;
-        let accounts = call.plugin()?.parse(&call.context(""), &file)?;
+        let cx = account_context(call, "", &file.host).acting_for(file.body(), &Headers::default());
+        let accounts = call.plugin()?.parse(&cx.without_credential_headers(), &file)?;
         if accounts.is_empty() {
             return unchanged();
         }
@@ -124,23 +136,36 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
     });
     registry.on(method::AUTH_LOGIN_START, |call| {
         let request: LoginStart = call.parse()?;
-        let login = call.plugin()?.start_login(&call.context(&request.callback_id), &request)?;
+        let cx = account_context(call, &request.callback_id, &request.host);
+        let login = call.plugin()?.start_login(&cx, &request)?;
         reply(&login.into_wire(request.provider())?)
     });
     registry.on(method::AUTH_LOGIN_POLL, |call| {
         let request: LoginPoll = call.parse()?;
-        let accounts = call.plugin()?.poll_login(&call.context(&request.callback_id), &request)?;
+        let cx = account_context(call, &request.callback_id, &request.host);
+        let accounts = call.plugin()?.poll_login(&cx, &request)?;
         if accounts.is_empty() {
             return reply(&json!({ "Status": "pending" }));
         }
         let accounts = accounts.into_iter().map(|account| account.created(request.provider()));
         reply(&with_accounts(json!({ "Status": "success" }), accounts)?)
     });
-    registry.on(method::AUTH_REFRESH, |call| {
+    let renewals = renewal::Renewals::default();
+    let renew: Renew<P> = Arc::new(move |call, request| renewals.renew(call, request));
+    registry.on(method::AUTH_REFRESH, move |call| {
         let request: CredentialRequest = call.parse()?;
-        let account = call.plugin()?.refresh(&call.context(&request.callback_id), &request)?;
+        call.link.http.learn(&request.host);
+        let account = renew(call, &request)?;
         reply(&json!({ "Auth": account.updating(request.credential())? }))
     });
+}
+
+pub(super) fn account_context<'r, P>(
+    call: &'r Call<P>,
+    callback_id: &'r str,
+    host: &HostSettings,
+) -> Context<'r> {
+    call.context(callback_id).knowing(host).with_default_timeout(ACCOUNT_TIMEOUT)
 }
 
 /// Every host reads `Auth`; only those from v7.2.23 read `Auths`.

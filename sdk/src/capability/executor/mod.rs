@@ -96,6 +96,7 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     if let Some(models) = options.models {
         reachable::declare(registry, options.scope, models);
     }
+    super::model_registrar::hear_settings_for_executor(registry);
     registry.identify(method::EXECUTOR_IDENTIFIER);
     registry.on(method::EXECUTOR_EXECUTE, execute);
     registry.on(method::EXECUTOR_EXECUTE_STREAM, execute_stream);
@@ -107,7 +108,7 @@ fn execute<P: Executor>(call: &Call<P>) -> Reply {
     // The request is freed before the reply is encoded.
     let answer = {
         let request: ExecuteRequest = call.parse()?;
-        let response = call.plugin()?.execute(&call.context(&request.callback_id), &request)?;
+        let response = call.plugin()?.execute(&context(call, &request), &request)?;
         let Response { mut headers, body, .. } = response.error_for_status()?;
         // They describe an upstream's bytes, which the host may translate.
         ["content-length", "content-encoding"].into_iter().for_each(|name| headers.remove(name));
@@ -142,7 +143,7 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
         outlet.bind(&request.stream_id)?;
         let framer = Framer::new(request.output_format(), request.client_format());
         Stream::run(outlet, framer, |out| {
-            plugin.execute_stream(&call.context(&request.callback_id), &request, out)
+            plugin.execute_stream(&context(&call, &request), &request, out)
         })
     })?;
 
@@ -158,7 +159,7 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
 
 fn count_tokens<P: Executor>(call: &Call<P>) -> Reply {
     let request: ExecuteRequest = call.parse()?;
-    let tokens = call.plugin()?.count_tokens(&call.context(&request.callback_id), &request)?;
+    let tokens = call.plugin()?.count_tokens(&context(call, &request), &request)?;
     // The host would translate the count as if it were a reply, into an empty one.
     if let Some(client) =
         request.client_format().filter(|client| *client != request.output_format())
@@ -176,5 +177,11 @@ fn count_tokens<P: Executor>(call: &Call<P>) -> Reply {
 
 fn http_request<P: Executor>(call: &Call<P>) -> Reply {
     let request: ForwardedRequest = call.parse()?;
-    reply(&call.plugin()?.http_request(&call.context(&request.callback_id), &request)?.to_wire())
+    let cx =
+        call.context(&request.callback_id).acting_for(&request.auth_storage, request.headers());
+    reply(&call.plugin()?.http_request(&cx, &request)?.to_wire())
+}
+
+fn context<'r, P>(call: &'r Call<P>, request: &'r ExecuteRequest) -> Context<'r> {
+    call.context(&request.callback_id).acting_for(&request.auth_storage, request.headers())
 }

@@ -15,8 +15,11 @@ pub(super) fn declare<P: 'static>(
     if scope == Scope::Oauth {
         // In this scope the host asks only for each credential's models.
         registry.flag("model_provider");
-        registry.on(method::MODEL_STATIC, |_| unchanged());
+        registry.on(method::MODEL_STATIC, |call| {
+            model_registrar::learn_settings(call).and(unchanged())
+        });
         registry.on(method::MODEL_FOR_AUTH, move |call| {
+            model_registrar::learn_settings(call)?;
             reply(&model_registrar::listing(call.link, &provider, models(call.plugin()?))?)
         });
         return;

@@ -1,19 +1,21 @@
 //! Keeps a request's keys out of its errors. Upstreams quote them, and errors reach clients.
 
-use bytes::Bytes;
+use std::sync::Arc;
+
 use serde_json::{Value, value::RawValue};
 
-use crate::types::{Headers, document};
+use super::Message;
+use crate::types::document;
 use crate::wire::Text;
 
 /// Anything shorter is a word such as "none", and removing it would garble the message.
 const SHORTEST_KEY: usize = 8;
 
-/// What was sent. It is searched for keys only once there is an error.
-pub(super) struct Keys {
-    pub url: String,
-    pub headers: Headers<'static>,
-    pub body: Bytes,
+pub(super) enum Keys {
+    /// The request is searched only once there is an error.
+    Unsearched(Arc<Message>),
+    /// A stream lasts, and must not keep its prompt.
+    Found(Vec<String>),
 }
 
 impl Keys {
@@ -47,27 +49,38 @@ impl Keys {
     }
 
     fn all(&self) -> Vec<String> {
-        let form = |encoded: &[u8]| {
-            serde_urlencoded::from_bytes::<Vec<(String, String)>>(encoded).unwrap_or_default()
-        };
-        let mut fields = form(self.url.split_once('?').map_or("", |(_, query)| query).as_bytes());
-        fields.extend(self.headers.iter().map(|(name, value)| (name.into(), value.into())));
-        match str::from_utf8(&self.body).ok().and_then(|body| document::members(body).ok()) {
-            Some(members) => fields.extend(members.iter().filter_map(|(name, value)| {
-                Some((name.to_string(), serde_json::from_str(value.get()).ok()?))
-            })),
-            None => fields.extend(form(&self.body)),
+        match self {
+            Self::Unsearched(message) => find(message),
+            Self::Found(keys) => keys.clone(),
         }
-        let secret = fields.iter().filter(|(name, _)| {
-            let name = name.to_ascii_lowercase();
-            ["auth", "key", "token", "secret", "cookie", "password"]
-                .iter()
-                .any(|word| name.contains(word))
-        });
-        // The last word, since a scheme such as `Bearer` may come first.
-        let keys = secret.filter_map(|(_, value)| value.split_whitespace().last());
-        keys.filter(|key| key.len() >= SHORTEST_KEY).map(String::from).collect()
     }
+}
+
+pub(super) fn find(Message { url, headers, body, .. }: &Message) -> Vec<String> {
+    let form = |encoded: &[u8]| {
+        serde_urlencoded::from_bytes::<Vec<(String, String)>>(encoded).unwrap_or_default()
+    };
+    let mut fields = form(url.split_once('?').map_or("", |(_, query)| query).as_bytes());
+    fields.extend(headers.iter().map(|(name, value)| (name.into(), value.into())));
+    match str::from_utf8(body).ok().and_then(|body| document::members(body).ok()) {
+        Some(members) => {
+            let secret = members.iter().filter(|(name, _)| is_secret(name));
+            fields.extend(secret.filter_map(|(name, value)| {
+                Some((name.to_string(), serde_json::from_str(value.get()).ok()?))
+            }));
+        }
+        None => fields.extend(form(body)),
+    }
+    let secret = fields.iter().filter(|(name, _)| is_secret(name));
+    // The last word, since a scheme such as `Bearer` may come first.
+    let keys = secret.filter_map(|(_, value)| value.split_whitespace().last());
+    keys.filter(|key| key.len() >= SHORTEST_KEY).map(String::from).collect()
+}
+
+/// Whether a header or field of this name holds a key.
+pub(super) fn is_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    ["auth", "key", "token", "secret", "cookie", "password"].iter().any(|word| name.contains(word))
 }
 
 fn member<'a>(members: &[(Text, &'a RawValue)], key: &str) -> Option<&'a str> {

@@ -1,40 +1,62 @@
 //! A reply that is read as it arrives.
 
+use std::fmt;
 use std::io::{self, Read};
-use std::{fmt, sync::Arc};
 
 use bytes::{Buf, Bytes};
-use http::StatusCode;
+use http::{Method, StatusCode};
 use serde::de::IgnoredAny;
 
-use super::{Keys, Operation};
+use super::Message;
+use super::keys::{self, Keys};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
-use crate::host::reader::{self, Reader};
+use crate::host::reader;
 use crate::types::{Event, EventParser, Headers, upstream_error};
 
 /// More than any error message; an endless error body must not fill the memory.
 const MAX_ERROR_BODY: u64 = 1 << 20;
 
+/// A reply whose headers are in, from either client.
+pub(super) struct Opened {
+    pub status: StatusCode,
+    pub headers: Headers<'static>,
+    pub body: Box<dyn Source>,
+}
+
+pub(super) trait Source: Send + Sync {
+    /// The next bytes, or `None` at the end.
+    fn chunk(&mut self) -> Result<Option<Bytes>>;
+
+    /// Lets go of a reply of which nothing more is wanted, though its end may be unread.
+    fn finish(self: Box<Self>) {}
+}
+
 /// A reply that is read as it arrives, through [`Read`] or [`events`](Self::events). Dropping it
 /// closes the connection.
 pub struct HttpStream {
-    pub(super) reader: Reader,
-    pub(super) unread: Bytes,
+    reply: Opened,
+    unread: Bytes,
     /// What `Content-Length` promised and has not come yet.
-    pub(super) missing: usize,
-    pub(super) keys: Keys,
-    pub(super) operation: Option<Arc<Operation>>,
+    missing: usize,
+    keys: Keys,
 }
 
 impl HttpStream {
+    pub(super) fn new(sent: &Message, reply: Opened) -> Self {
+        let length = reply.headers.get("content-length").and_then(|length| length.parse().ok());
+        let has_body = sent.method != Method::HEAD && reply.status != StatusCode::NOT_MODIFIED;
+        let missing = length.filter(|_| has_body).unwrap_or(0);
+        Self { reply, unread: Bytes::new(), missing, keys: Keys::Found(keys::find(sent)) }
+    }
+
     /// The status.
     pub fn status(&self) -> StatusCode {
-        self.reader.status
+        self.reply.status
     }
 
     /// The headers.
     pub fn headers(&self) -> &Headers<'static> {
-        &self.reader.headers
+        &self.reply.headers
     }
 
     /// Turns a status other than 2xx into an error with that status, body and `Retry-After`.
@@ -71,16 +93,28 @@ impl HttpStream {
         })
     }
 
+    /// The bytes of one read from the upstream, or `None` at the end.
+    #[allow(dead_code)]
+    pub(crate) fn chunk(&mut self) -> Result<Option<Bytes>> {
+        Ok(self.fill()?.then(|| std::mem::take(&mut self.unread)))
+    }
+
+    /// Takes the request's keys out of an error that quotes the upstream.
+    #[allow(dead_code)]
+    pub(crate) fn redact(&self, error: Error) -> Error {
+        error.map_message(|text| self.keys.remove_from(text.as_bytes()).unwrap_or(text.into()))
+    }
+
+    /// Ends a reply whose last event has been read. Unlike a drop, it keeps the connection for reuse.
+    #[allow(dead_code)]
+    pub(crate) fn finish(self) {
+        self.reply.body.finish();
+    }
+
     /// Whether there are unread bytes, after waiting for some.
     fn fill(&mut self) -> Result<bool> {
         if self.unread.is_empty() {
-            let chunk = self.reader.chunk();
-            // A canceled stream can look like one that has ended.
-            self.operation
-                .as_ref()
-                .and_then(|operation| operation.interruption())
-                .map_or(Ok(()), Err)?;
-            self.unread = chunk?.unwrap_or_default();
+            self.unread = self.reply.body.chunk()?.unwrap_or_default();
             if self.unread.is_empty() && self.missing > 0 {
                 let error = Error::of(ErrorKind::Host, "the reply ended before its Content-Length");
                 return Err(error.with_code(ErrorCode::StreamTruncated));

@@ -1,14 +1,16 @@
 //! Listing models that depend on the credential.
 
+mod recovery;
+
 use cliproxy_abi::method;
+use serde::Deserialize;
 
 use super::auth_provider::{Account, CredentialRequest};
-use super::model_registrar::listing;
+use super::model_registrar::{ListingRequest, listing};
 use super::{Options, Registry, reply};
 use crate::error::Result;
 use crate::host::Context;
-use crate::types::{HostSettings, Model};
-use crate::wire::message;
+use crate::types::{HostSettings, Model, Response};
 
 /// Lists the models of each credential, and those that need none. The host then ignores a
 /// [`ModelRegistrar`](super::model_registrar::ModelRegistrar).
@@ -25,7 +27,8 @@ pub trait ModelProvider: Send + Sync + 'static {
         Ok(Vec::new())
     }
 
-    /// The models of one of this provider's credentials.
+    /// The models of one of this provider's credentials. After a 401 the credential is refreshed and
+    /// this is called again; after a failure that may pass, it is retried until it works.
     fn credential_models(&self, cx: &Context, request: &CredentialRequest) -> Result<ModelList>;
 }
 
@@ -37,6 +40,22 @@ pub struct ModelList {
 }
 
 impl ModelList {
+    /// Reads the reply to `GET /v1/models` of OpenAI's or Anthropic's API: `{"data": [{"id": …}]}`.
+    /// A status other than 2xx is an error with that status.
+    pub fn from_response(response: Response) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Listing {
+            data: Vec<Listed>,
+        }
+        #[derive(Deserialize)]
+        struct Listed {
+            id: String,
+        }
+
+        let listing: Listing = response.error_for_status()?.json()?;
+        Ok(listing.data.into_iter().map(|model| model.id).collect())
+    }
+
     /// Also updates the credential, with what was learned while listing.
     #[must_use]
     pub fn update(mut self, account: Account) -> Self {
@@ -51,28 +70,24 @@ impl<M: Into<Model>> FromIterator<M> for ModelList {
     }
 }
 
-message! {
-    struct StaticRequest<'a> {
-        "Host" host: HostSettings<'a>,
-    }
-}
-
 #[doc(hidden)]
 pub fn declare<P: ModelProvider>(registry: &mut Registry<P>, _: Options<P>) {
     registry.flag("model_provider");
     let provider = registry.provider();
     registry.on(method::MODEL_STATIC, move |call| {
-        let request: StaticRequest = call.parse()?;
+        let request: ListingRequest = call.parse()?;
         reply(&listing(
             call.link,
             &provider,
-            call.plugin()?.static_models(&call.context(""), &request.host)?,
+            call.plugin()?
+                .static_models(&call.context("").knowing(&request.host), &request.host)?,
         )?)
     });
-    registry.on(method::MODEL_FOR_AUTH, |call| {
+    let recovery = recovery::Recovery::new(Default::default());
+    registry.on(method::MODEL_FOR_AUTH, move |call| {
         let request: CredentialRequest = call.parse()?;
-        let mut list =
-            call.plugin()?.credential_models(&call.context(&request.callback_id), &request)?;
+        call.link.http.learn(&request.host);
+        let mut list = recovery.list(call, &request)?;
         list.models.iter_mut().for_each(|model| model.provider = None);
         let mut answer = listing(call.link, &request.auth_provider, list.models)?;
         if let Some(account) = list.update {
