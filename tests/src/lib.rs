@@ -10,8 +10,10 @@ mod host;
 mod library;
 mod official;
 mod python;
+mod recorded;
 mod setup;
 mod upstream;
+mod vendors;
 mod wait;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -21,8 +23,10 @@ pub use host::{Host, Output, host_schema};
 pub use library::{Library, example, fixture};
 pub use official::{Client, Question};
 pub use python::python;
+pub use recorded::Recorded;
 pub use setup::{CLIENT_KEY, MANAGEMENT_KEY, MOCK_MODEL, Setup, UPSTREAM_KEYS};
 pub use upstream::{Answer, Received, Sender, Upstream, chat_chunk};
+pub use vendors::{Agent, VENDOR_KEY, Vendors};
 pub use wait::{PATIENCE, wait_for, wait_until};
 
 use std::{fs, path::Path};

@@ -1,15 +1,8 @@
-//! The official openai, anthropic and google-genai clients. Importing them is slow, so one Python
-//! process serves every test; it ends when its input closes.
-
-use std::{
-    io::{BufRead, BufReader, Write},
-    process::{Child, Stdio},
-    sync::{LazyLock, Mutex, PoisonError},
-};
+//! The official openai, anthropic and google-genai clients.
 
 use serde_json::{Value, json};
 
-use crate::{CLIENT_KEY, Host, python};
+use crate::{CLIENT_KEY, Host, python::Worker};
 
 /// An official client, by the API that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +26,15 @@ impl Client {
         Self::ALL.into_iter().flat_map(|client| [(client, false), (client, true)])
     }
 
+    /// `chat`, `responses`, `messages` or `gemini`, as in `tests/recordings`.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
     /// A request with one user message.
     pub fn ask(self, host: &Host, model: &str, prompt: &str) -> Question {
         Question(json!({
-            "client": format!("{self:?}").to_lowercase(), "url": host.url(), "key": CLIENT_KEY,
+            "client": self.name(), "url": host.url(), "key": CLIENT_KEY,
             "model": model, "prompt": prompt, "stream": false, "tools": [], "count": false,
         }))
     }
@@ -53,6 +51,12 @@ impl Question {
         self
     }
 
+    /// Adds system text.
+    pub fn system(mut self, text: &str) -> Self {
+        self.0["system"] = text.into();
+        self
+    }
+
     /// Offers tools with these names.
     pub fn tools(mut self, names: &[&str]) -> Self {
         self.0["tools"] = names.into();
@@ -66,17 +70,10 @@ impl Question {
     }
 
     /// What the client made of the reply: `text`, `reasoning`, `calls` as `[id, name, arguments]`,
-    /// `usage` as `[input, output]` and `finish`. If it raised: `error` and `status`.
+    /// `usage` as `[input, output]`, which include `cached` and reasoning tokens, and `finish`.
+    /// If it raised: `error` and `status`.
     pub fn send(self) -> Value {
-        static PYTHON: LazyLock<Mutex<Child>> = LazyLock::new(|| {
-            let mut command = python::command("clients.py");
-            let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
-            Mutex::new(child.expect(python::HINT))
-        });
-        let mut python = PYTHON.lock().unwrap_or_else(PoisonError::into_inner);
-        writeln!(python.stdin.as_mut().unwrap(), "{}", self.0).expect(python::HINT);
-        let mut line = String::new();
-        BufReader::new(python.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        serde_json::from_str(&line).expect(python::HINT)
+        static CLIENTS: Worker = Worker::new();
+        CLIENTS.run("ask", self.0)
     }
 }

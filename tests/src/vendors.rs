@@ -1,0 +1,97 @@
+//! Strict mocks of the four vendors' APIs, and the scenarios that run against them. They are in
+//! `tests/python`, where the vendors' own SDK types check each request and reply.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::{CLIENT_KEY, Client, Host, Setup, python::Worker};
+
+/// The only key that [`Vendors`] accepts.
+pub const VENDOR_KEY: &str = "sk-vendor-fake";
+
+static WORKER: Worker = Worker::new();
+
+/// A server for all four APIs that refuses with a 400 what the real one would. Outside a scenario
+/// it says `Hello from the mock.`, with the usage of the recorded replies.
+pub struct Vendors {
+    url: String,
+}
+
+/// A coding agent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Agent {
+    /// Codex.
+    Codex,
+    /// Claude Code.
+    Claude,
+    /// Gemini CLI.
+    Gemini,
+}
+
+impl Vendors {
+    /// What every token count gives.
+    pub const TOKENS: u64 = 4321;
+
+    /// Starts a server.
+    pub fn start() -> Self {
+        Self { url: WORKER.run("serve", json!({})).as_str().unwrap().into() }
+    }
+
+    /// `http://127.0.0.1:<port>`. Any path may come before an API's own.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The `path`, `body` and `refusal` of each request since the last scenario.
+    pub fn requests(&self) -> Vec<Value> {
+        serde_json::from_value(WORKER.run("requests", json!({"vendors": self.url}))).unwrap()
+    }
+
+    /// Holds the conversations of `losses.py` with a model that `host` serves from here in the
+    /// format `upstream`. Gives what differed, by the name of what was lost.
+    pub fn losses(
+        &self,
+        host: &Host,
+        model: &str,
+        upstream: Client,
+        (client, stream): (Client, bool),
+    ) -> BTreeMap<String, String> {
+        let job = json!({
+            "vendors": self.url, "url": host.url(), "key": CLIENT_KEY, "model": model,
+            "client": client.name(), "stream": stream,
+            "has_stop": ![upstream, client].contains(&Client::Responses),
+        });
+        serde_json::from_value(WORKER.run("measure", job)).unwrap()
+    }
+
+    /// Has an agent do the task of `editing.py` with a model that `host` serves from here. Gives
+    /// what went wrong.
+    pub fn edit_faults(&self, host: &Host, agent: Agent, model: &str) -> Vec<String> {
+        let job = json!({
+            "vendors": self.url, "url": host.url(), "key": CLIENT_KEY, "model": model,
+            "agent": format!("{agent:?}").to_lowercase(),
+        });
+        serde_json::from_value(WORKER.run("edit", job)).unwrap()
+    }
+}
+
+impl Setup {
+    /// Serves `model` as `alias` through the host's own provider for the format, from the server at
+    /// `url` with [`VENDOR_KEY`].
+    pub fn provider(self, format: Client, url: &str, model: &str, alias: &str) -> Self {
+        let (key, path) = match format {
+            Client::Chat => ("openai-compatibility", "/v1"),
+            Client::Responses => ("codex-api-key", "/v1"),
+            Client::Messages => ("claude-api-key", ""),
+            Client::Gemini => ("gemini-api-key", ""),
+        };
+        let mut provider = match format {
+            Client::Chat => json!({"name": "mock", "api-key-entries": [{"api-key": VENDOR_KEY}]}),
+            _ => json!({"api-key": VENDOR_KEY}),
+        };
+        provider["base-url"] = format!("{url}{path}").into();
+        provider["models"] = json!([{"name": model, "alias": alias}]);
+        self.set(key, &json!([provider]).to_string())
+    }
+}
