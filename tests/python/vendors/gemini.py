@@ -6,7 +6,8 @@ import re
 import pydantic
 from google.genai import _common, types
 
-from .model import Heard, Refusal, Tool, dump, pieces, require, require_match, sign
+from . import signatures
+from .model import Heard, Refusal, Tool, dump, pieces, require, require_match
 
 KEY_HEADER = "x-goog-api-key"
 # What Google's docs say to send with a call that Gemini did not make.
@@ -118,7 +119,9 @@ def read_content(content, heard):
         require(len(data) == 1, f"a part must have one kind of data, not {data}")
         if part.thought_signature and part.thought_signature not in PLACEHOLDERS:
             name = part.function_call.name if part.function_call else ""
-            is_ours = part.thought_signature == base64.b64decode(sign("google", name))
+            is_ours = part.thought_signature == base64.b64decode(
+                signatures.google(name)
+            )
             require(is_ours, f"corrupted thought signature on {name or data}")
             heard.signatures += 1
         if call := part.function_call:
@@ -168,9 +171,9 @@ def whole(turn, heard, serial, body):
     for index, (tool, arguments) in enumerate(turn.calls):
         parts.append({"functionCall": {"name": tool.name, "args": arguments}})
         if index == 0:
-            parts[-1]["thoughtSignature"] = sign("google", tool.name)
+            parts[-1]["thoughtSignature"] = signatures.google(tool.name)
     if turn.thought and not turn.calls:
-        parts[-1]["thoughtSignature"] = sign("google", "")
+        parts[-1]["thoughtSignature"] = signatures.google("")
     finish = "MAX_TOKENS" if turn.is_cut else "STOP"
     content, usage = {"parts": parts, "role": "model"}, turn.usage
     reply = {

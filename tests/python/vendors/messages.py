@@ -4,7 +4,8 @@ import pydantic
 from anthropic.types import Message, RawMessageStreamEvent, message_create_params
 from anthropic.types.beta import message_create_params as beta_create_params
 
-from .model import Heard, Tool, dump, pieces, require, require_match, sign
+from . import signatures
+from .model import Heard, Tool, dump, pieces, require, require_match
 from .shapes import Shapes
 
 KEY_HEADER = "x-api-key"
@@ -106,7 +107,7 @@ def read_turn(role, blocks, heard):
                 texts = read_content(block.get("content") or [], heard)
                 heard.add_result(block["tool_use_id"], "\n".join(texts))
             case "thinking":
-                is_ours = block["signature"] == sign("anthropic", block["thinking"])
+                is_ours = block["signature"] == signatures.anthropic(block["thinking"])
                 require(is_ours, f"invalid signature in a thinking block: {block}")
                 heard.signatures += 1
             case "redacted_thinking":
@@ -143,7 +144,7 @@ def error(status, message):
 def whole(turn, heard, serial, body):
     content = []
     if turn.thought:
-        signature = sign("anthropic", turn.thought)
+        signature = signatures.anthropic(turn.thought)
         thinking = {"thinking": turn.thought, "signature": signature}
         content.append({"type": "thinking", **thinking})
     if turn.text:

@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import hashlib
 import json
 import re
 from dataclasses import dataclass, field
@@ -120,12 +119,6 @@ class Turn:
     calls: list[tuple[Tool, dict | str]] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
     is_cut: bool = False
-
-
-def sign(vendor, content):
-    """Base64 with `+`, `/` and padding, which a change of alphabet would spoil."""
-    digest = hashlib.sha256(f"{vendor} {content}".encode()).digest()
-    return base64.b64encode(b"\xfb\xef\xff" + digest).decode()
 
 
 def pieces(text):

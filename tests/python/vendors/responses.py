@@ -1,6 +1,5 @@
 """OpenAI's Responses, with nothing stored between requests."""
 
-import base64
 import itertools
 
 import pydantic
@@ -16,9 +15,9 @@ from .model import (
     pieces,
     require,
     require_match,
-    sign,
 )
 from .shapes import Shapes
+from .signatures import seal, unseal
 
 __all__ = ["KEY_HEADER", "count", "error", "events", "read", "whole"]
 
@@ -48,7 +47,6 @@ ID_PREFIXES = {
     "function_call": "fc",
     "custom_tool_call": "ctc",
 }
-SEALED = "gAAAAAB"
 EVENT = pydantic.TypeAdapter(ResponseStreamEvent)
 
 
@@ -146,20 +144,6 @@ def read_content(content, heard):
         if part["type"] == "input_image":
             heard.add_image_url(part["image_url"])
     return [part["text"] for part in content if "text" in part]
-
-
-def seal(text):
-    signed = f"{sign('openai', text)} {text}"
-    return SEALED + base64.urlsafe_b64encode(signed.encode()).decode()
-
-
-def unseal(sealed):
-    unverified = f"the encrypted content {sealed[:24]}... could not be verified"
-    require(sealed.startswith(SEALED), unverified)
-    signed = base64.urlsafe_b64decode(sealed.removeprefix(SEALED))
-    text = signed.decode(errors="replace").partition(" ")[2]
-    require(seal(text) == sealed, unverified)
-    return text
 
 
 def count(body, request, tokens):
