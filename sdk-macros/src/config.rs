@@ -64,6 +64,7 @@ fn config(header: TokenStream, fields: TokenStream, load: TokenStream) -> TokenS
             fn __load(
                 yaml: &[u8],
                 current: ::core::option::Option<&__config::Fingerprint>,
+                unknown: __config::UnknownKeys,
             ) -> ::cliproxy_sdk::Result<::core::option::Option<(Self, __config::Fingerprint)>> {
                 #load
             }
@@ -93,7 +94,7 @@ fn converted(name: &Ident, raw: &Type) -> TokenStream {
     let header =
         quote!(impl ::cliproxy_sdk::Config for #name where for<'a> #raw: ::cliproxy_sdk::Config);
     let fields = quote!(<#raw as ::cliproxy_sdk::Config>::__fields());
-    let config = config(header, fields, quote!(__config::parse(yaml, current)));
+    let config = config(header, fields, quote!(__config::parse(yaml, current, unknown)));
     let show = show(name, quote!(__config::Shown::<#raw>::CHOICES), none());
     quote!(#config #show)
 }
@@ -171,7 +172,7 @@ fn structure(name: &Ident, container: &Attributes, fields: &FieldsNamed) -> Resu
     let config = config(
         quote!(impl ::cliproxy_sdk::Config for #name #bound),
         quote!(::std::vec![#(#described),*]),
-        quote!(__config::parse(yaml, current)),
+        quote!(__config::parse(yaml, current, unknown)),
     );
     let show = show(name, none(), quote!(__config::show_map::<&str>([#(#entries),*])));
     Ok(quote!(#config #show))

@@ -62,6 +62,12 @@ fn a_delegate_overrides_the_proxys_own_strategy() {
 }
 
 #[test]
+fn the_settings_in_upstreams_readme_leave_the_pick_to_the_host() {
+    let (host, upstream) = start("auth_id: \"\"\ndelegate: \"\"\ndeny: false\nx-note: as in Go");
+    assert!(takes_turns(&keys_used(&host, &upstream)));
+}
+
+#[test]
 fn deny_refuses_with_its_status_and_sends_nothing_upstream() {
     let (host, upstream) = start("deny: true\ndelegate: fill-first");
     for call in [host.chat(MOCK_MODEL, "hi"), host.chat_stream(MOCK_MODEL, "hi")] {

@@ -35,6 +35,14 @@ fn only_searches_that_something_can_answer_are_taken() {
 }
 
 #[test]
+fn settings_are_read_as_the_go_plugin_reads_them() {
+    for settings in ["route: ''", "route: Fallback", "tavily_api_keys:\n  -\n  - ''"] {
+        let routed = Harness::new::<WebSearch>(settings).route(&search().providers(["xai"]));
+        assert_eq!(routed, Routed::Own, "{settings}");
+    }
+}
+
+#[test]
 fn other_tools_need_the_setting_and_claude_codes_wording() {
     let tools = json!([{"type": "web_search_20260209"}, {"name": "Bash"}]);
     let worded = request(tools.clone(), "perform a web search for the query: x");

@@ -18,6 +18,11 @@ fn deny_beats_delegate_which_beats_the_id() {
 }
 
 #[test]
+fn the_settings_in_upstreams_readme_work() {
+    assert_eq!(pick("auth_id: \"\"\ndelegate: \"\"\ndeny: false"), Ok(Picked::Pass));
+}
+
+#[test]
 fn a_typo_refuses() {
     assert_eq!(pick("deny: ture").unwrap_err().status, Some(503));
 }

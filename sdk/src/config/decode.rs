@@ -1,6 +1,6 @@
 //! A serde deserializer over the tree, which reads each scalar as the type that asks for it.
 
-use std::{marker::PhantomData, vec};
+use std::{cell::Cell, collections::HashSet, marker::PhantomData, ptr};
 
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, Visitor,
@@ -8,16 +8,42 @@ use serde::de::{
 };
 
 use super::{
-    keys::{self, Unknown},
+    access::{Entries, Items, Variant},
+    keys::{self, Unknown, UnknownKeys},
     problem::{Place, Problem},
     scalar,
     tree::{Entry, Node},
 };
 
-type Result<T> = std::result::Result<T, Problem>;
+pub type Result<T> = std::result::Result<T, Problem>;
 
-pub fn decode<S: DeserializeOwned>(node: &Node, unknown: &Unknown) -> Result<S> {
-    Value { node, place: Place::Top, unknown }.read(PhantomData)
+/// The settings, and the warnings about their keys.
+///
+/// `""` is unset for an enum. But serde shows a key's type only once it has taken the key, too late
+/// for a default, so each such value starts the reading again without it.
+pub fn decode<S: DeserializeOwned>(node: &Node, rule: UnknownKeys) -> (Result<S>, Vec<String>) {
+    let mut unset = HashSet::new();
+    loop {
+        let reading = Reading { unknown: Unknown::new(rule), unset, blank_enum: Cell::new(None) };
+        let settings = Value { node, place: Place::Top, reading: &reading }.read(PhantomData);
+        unset = reading.unset;
+        if settings.is_ok() || !reading.blank_enum.get().is_some_and(|node| unset.insert(node)) {
+            return (settings, reading.unknown.warnings());
+        }
+    }
+}
+
+/// One pass over the tree. Nodes are known by their address.
+pub struct Reading {
+    unknown: Unknown,
+    unset: HashSet<*const Node>,
+    blank_enum: Cell<Option<*const Node>>,
+}
+
+impl Reading {
+    pub fn is_unset(&self, node: &Node) -> bool {
+        matches!(node, Node::Null) || self.unset.contains(&ptr::from_ref(node))
+    }
 }
 
 /// Whether serde is asking for a `std::time::Duration`.
@@ -26,15 +52,15 @@ pub fn is_duration(name: &str, fields: &[&str]) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Value<'a> {
-    node: &'a Node,
-    place: Place<'a>,
-    unknown: &'a Unknown,
+pub struct Value<'a> {
+    pub node: &'a Node,
+    pub place: Place<'a>,
+    pub reading: &'a Reading,
 }
 
 impl<'a> Value<'a> {
     /// Places errors here rather than in the deserializer, since `try_from` runs after that.
-    fn read<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value> {
+    pub fn read<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value> {
         seed.deserialize(self).map_err(|problem| problem.place(&self.place, self.node))
     }
 
@@ -75,12 +101,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    fn access(&'a self, entries: Vec<(&'a str, &'a Node)>) -> Entries<'a> {
-        Entries { map: self, rest: entries.into_iter(), current: ("", &Node::Null) }
+    fn list(&'a self, skips_blanks: bool) -> Result<Items<'a>> {
+        Ok(Items { list: self, rest: self.items()?.iter().enumerate(), skips_blanks })
     }
 
     fn map(&'a self) -> Result<Entries<'a>> {
-        Ok(self.access(self.entries()?.iter().map(|entry| (&*entry.key, &entry.value)).collect()))
+        let entries = self.entries()?.iter().map(|entry| (&*entry.key, &entry.value));
+        Ok(Entries::new(self, entries.collect()))
     }
 }
 
@@ -140,7 +167,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
                     _ => visitor.visit_f64(self.float()?),
                 }
             }
-            Node::List(_) => self.deserialize_seq(visitor),
+            Node::List(_) => visitor.visit_seq(self.list(false)?),
             Node::Map(_) => self.deserialize_map(visitor),
         }
     }
@@ -174,14 +201,14 @@ impl<'de> Deserializer<'de> for Value<'_> {
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        visitor.visit_seq(Items { list: &self, items: self.items()?, next: 0 })
+        visitor.visit_seq(self.list(true)?)
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
         if self.items()?.len() != length {
             return Err(self.expected(&format!("a list of {length}")));
         }
-        self.deserialize_seq(visitor)
+        visitor.visit_seq(self.list(false)?)
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
@@ -209,8 +236,11 @@ impl<'de> Deserializer<'de> for Value<'_> {
             let parts = [duration.as_secs(), duration.subsec_nanos().into()];
             return visitor.visit_seq(SeqDeserializer::new(parts.into_iter()));
         }
-        let entries = keys::match_fields(self.entries()?, fields, &self.place, self.unknown)?;
-        visitor.visit_map(self.access(entries))
+        let Self { place, reading, .. } = &self;
+        let is_unset = |node: &Node| reading.is_unset(node);
+        let entries =
+            keys::match_fields(self.entries()?, fields, place, &reading.unknown, is_unset)?;
+        visitor.visit_map(Entries::new(&self, entries))
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -220,96 +250,22 @@ impl<'de> Deserializer<'de> for Value<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         match (self.node, self.node.text()) {
-            (_, Some(name)) => visitor.visit_enum(name.into_deserializer()),
-            (Node::Map(entries), _) if entries.len() == 1 => visitor.visit_enum(Variant(
-                Value {
-                    node: &entries[0].value,
-                    place: Place::Key(&self.place, &entries[0].key),
-                    unknown: self.unknown,
-                },
-                &entries[0].key,
-            )),
+            (_, Some(name)) => {
+                if name.trim().is_empty() && !variants.contains(&"") {
+                    self.reading.blank_enum.set(Some(self.node));
+                }
+                visitor.visit_enum(keys::variant(name, variants).into_deserializer())
+            }
+            (Node::Map(entries), _) if entries.len() == 1 => {
+                let Entry { key, value: node, .. } = &entries[0];
+                let data = Value { node, place: Place::Key(&self.place, key), ..self };
+                visitor.visit_enum(Variant(data, keys::variant(key, variants)))
+            }
             _ => Err(de::Error::unknown_variant("", variants)),
         }
     }
 
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         visitor.visit_unit()
-    }
-}
-
-struct Items<'a> {
-    list: &'a Value<'a>,
-    items: &'a [Node],
-    next: usize,
-}
-
-impl<'de> de::SeqAccess<'de> for Items<'_> {
-    type Error = Problem;
-
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>> {
-        let Some(node) = self.items.get(self.next) else { return Ok(None) };
-        let place = Place::Item(&self.list.place, self.next);
-        self.next += 1;
-        Value { node, place, ..*self.list }.read(seed).map(Some)
-    }
-}
-
-struct Entries<'a> {
-    map: &'a Value<'a>,
-    rest: vec::IntoIter<(&'a str, &'a Node)>,
-    current: (&'a str, &'a Node),
-}
-
-impl<'de> de::MapAccess<'de> for Entries<'_> {
-    type Error = Problem;
-
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        let Some(entry) = self.rest.next() else { return Ok(None) };
-        self.current = entry;
-        let place = Place::Key(&self.map.place, entry.0);
-        Value { node: &Node::Text(entry.0.into()), place, ..*self.map }.read(seed).map(Some)
-    }
-
-    fn next_value_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<T::Value> {
-        let (key, node) = self.current;
-        Value { node, place: Place::Key(&self.map.place, key), ..*self.map }.read(seed)
-    }
-}
-
-/// A variant with data, written `name: data`.
-struct Variant<'a>(Value<'a>, &'a str);
-
-impl<'de> de::EnumAccess<'de> for Variant<'_> {
-    type Error = Problem;
-    type Variant = Self;
-
-    fn variant_seed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<(T::Value, Self)> {
-        seed.deserialize(self.1.into_deserializer()).map(|name| (name, self))
-    }
-}
-
-impl<'de> de::VariantAccess<'de> for Variant<'_> {
-    type Error = Problem;
-
-    fn unit_variant(self) -> Result<()> {
-        self.0.read(PhantomData)
-    }
-
-    fn newtype_variant_seed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value> {
-        self.0.read(seed)
-    }
-
-    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
-        self.0.deserialize_tuple(length, visitor)
-    }
-
-    fn struct_variant<V: Visitor<'de>>(
-        self,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value> {
-        let Value { node, place, .. } = self.0;
-        self.0.deserialize_struct("", fields, visitor).map_err(|error| error.place(&place, node))
     }
 }

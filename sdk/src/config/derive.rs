@@ -6,7 +6,7 @@ pub use serde::Deserialize;
 use serde::Serialize;
 
 pub use super::{
-    Fingerprint, parse,
+    Fingerprint, UnknownKeys, parse,
     probe::{Probe, Shape},
     show::{Show, show_map},
 };

@@ -1,6 +1,7 @@
 //! Settings: from the YAML that the host sends to the author's struct, and back to the form that
 //! the management UI shows.
 
+mod access;
 mod decode;
 pub mod derive;
 mod keys;
@@ -18,6 +19,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::error::Result;
+pub use keys::UnknownKeys;
 pub use live::Live;
 
 /// A plugin's settings: what the user writes under `plugins.configs.<id>`.
@@ -50,7 +52,11 @@ pub trait Config: Sized + Send + Sync + 'static {
     fn __fields() -> Vec<derive::Field>;
 
     #[doc(hidden)]
-    fn __load(yaml: &[u8], current: Option<&Fingerprint>) -> Result<Option<(Self, Fingerprint)>>;
+    fn __load(
+        yaml: &[u8],
+        current: Option<&Fingerprint>,
+        unknown: UnknownKeys,
+    ) -> Result<Option<(Self, Fingerprint)>>;
 }
 
 /// No settings. Such a plugin links no YAML parser.
@@ -59,7 +65,11 @@ impl Config for () {
         Vec::new()
     }
 
-    fn __load(_: &[u8], current: Option<&Fingerprint>) -> Result<Option<(Self, Fingerprint)>> {
+    fn __load(
+        _: &[u8],
+        current: Option<&Fingerprint>,
+        _: UnknownKeys,
+    ) -> Result<Option<(Self, Fingerprint)>> {
         Ok(current.is_none().then_some(((), Fingerprint(0))))
     }
 }
@@ -72,8 +82,9 @@ pub struct Fingerprint(u64);
 pub(crate) fn load<S: Config>(
     yaml: &[u8],
     current: Option<&Fingerprint>,
+    unknown: UnknownKeys,
 ) -> Result<Option<(S, Fingerprint)>> {
-    S::__load(yaml, current)
+    S::__load(yaml, current, unknown)
 }
 
 /// The manifest's `ConfigFields`. This calls the author's default functions.
@@ -85,6 +96,7 @@ pub(crate) fn manifest_fields<S: Config>() -> impl Serialize {
 pub fn parse<S: DeserializeOwned>(
     yaml: &[u8],
     current: Option<&Fingerprint>,
+    unknown: UnknownKeys,
 ) -> Result<Option<(S, Fingerprint)>> {
     let tree = tree::parse(yaml).map_err(problem::Problem::into_error)?;
     let mut hasher = DefaultHasher::new();
@@ -93,10 +105,9 @@ pub fn parse<S: DeserializeOwned>(
     if current == Some(&fingerprint) {
         return Ok(None);
     }
-    let unknown = keys::Unknown::default();
-    let settings = decode::decode(&tree, &unknown);
+    let (settings, warnings) = decode::decode(&tree, unknown);
     // Also on failure: an unknown key is often why a required one is missing.
-    for warning in unknown.warnings() {
+    for warning in warnings {
         log::warn!("settings: {warning}");
     }
     Ok(Some((settings.map_err(problem::Problem::into_error)?, fingerprint)))

@@ -9,7 +9,7 @@ use cliproxy_abi::method;
 use http::StatusCode;
 
 use crate::capability::{About, Call, Moment, Need, Registry, Reply, unchanged};
-use crate::config::{self, Config, Fingerprint, Live};
+use crate::config::{self, Config, Fingerprint, Live, UnknownKeys};
 use crate::error::{Error, Result};
 use crate::host::{Context, Home, Link, Transport, logger};
 use crate::sync::lock;
@@ -197,7 +197,9 @@ impl<P: Plugin> Runtime<P> {
             return Err(error.clone());
         }
         let known = current.settings.as_ref().map(|(_, fingerprint)| fingerprint);
-        let Some((settings, fingerprint)) = config::load::<P::Settings>(yaml, known)? else {
+        let unknown = if registry.guards_traffic { UnknownKeys::Refuse } else { UnknownKeys::Warn };
+        let Some((settings, fingerprint)) = config::load::<P::Settings>(yaml, known, unknown)?
+        else {
             return Ok(());
         };
         if let Some((live, known)) = &mut current.settings {

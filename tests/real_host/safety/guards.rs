@@ -57,6 +57,8 @@ fn a_typo_at_first_load_passes_nothing_until_it_is_fixed() {
     for (library, typo, hint) in [
         (example("scheduler"), "deny: ture", "`deny`"),
         (example("scheduler"), "denny: true", "`deny`"),
+        (example("scheduler"), "refuse: true", "`deny`"),
+        (example("scheduler"), "config:\n  deny: true", "up one level"),
         (fixture("everything"), "deny: ture", "`deny`"),
         (fixture("everything"), "denny: true", "`deny`"),
         (fixture("everything"), "panic_in: [constructor]", "told to panic"),

@@ -1,9 +1,9 @@
 use serde::Deserialize;
 
-use super::{error, load};
+use super::{error, load, load_with};
 use crate::{
     Config,
-    config::{decode::decode, keys::Unknown, tree},
+    config::{UnknownKeys, decode::decode, tree},
 };
 
 #[derive(Deserialize, Config, Default, Debug, PartialEq)]
@@ -24,9 +24,10 @@ struct Rule {
 }
 
 fn warnings(yaml: &str) -> Vec<String> {
-    let unknown = Unknown::default();
-    decode::<Settings>(&tree::parse(yaml.as_bytes()).unwrap(), &unknown).unwrap();
-    unknown.warnings()
+    let tree = tree::parse(yaml.as_bytes()).unwrap();
+    let (settings, warnings) = decode::<Settings>(&tree, UnknownKeys::Warn);
+    settings.unwrap();
+    warnings
 }
 
 #[test]
@@ -86,6 +87,32 @@ fn a_key_like_no_field_is_a_warning() {
 
     let many = warnings(&(0..100).map(|n| format!("extra{n}: 1\n")).collect::<String>());
     assert_eq!((many.len(), &*many[20]), (21, "80 more keys are ignored"));
+}
+
+#[test]
+fn in_a_guard_a_key_like_no_field_is_an_error() {
+    let error = |yaml| load_with::<Settings>(yaml, UnknownKeys::Refuse).unwrap_err();
+    let named = error("keyword: plum");
+    assert!(named.contains("`keyword`: no such key") && named.contains("`reject_keyword`"));
+    assert!(error("rules: [{auth_id: a, note: b}]").contains("`rules[0].note`: no such key"));
+    assert!(error("config: {deny: true}").ends_with("move the settings under it up one level"));
+}
+
+#[test]
+fn a_key_of_the_users_own_is_ignored_in_silence() {
+    let yaml = "x-deny: true\n_deny: true\nx-base: &a {auth_id: a, _why: b}\nrules: [*a]";
+    let settings: Settings = load_with(yaml, UnknownKeys::Refuse).unwrap();
+    assert_eq!((settings.deny, &*settings.rules[0].auth_id), (false, "a"));
+    assert_eq!(warnings(yaml), [""; 0]);
+}
+
+#[test]
+fn a_field_that_starts_with_x_keeps_its_spellings() {
+    #[derive(Deserialize, Config)]
+    struct Header {
+        x_api_key: String,
+    }
+    assert_eq!(load::<Header>("X-Api-Key: a").unwrap().x_api_key, "a");
 }
 
 #[test]

@@ -48,6 +48,8 @@ fn a_block_is_one_map_of_text() {
     assert_eq!(error::<Anything>("[1]"), "expected keys with values");
     assert_eq!(error::<Anything>("data: 1\n---\ndata: 2"), "more than one YAML document");
     assert_eq!(error::<Anything>("data: {[a]: 1}"), "`data`: has a key that is not text");
-    let error = crate::config::load::<Anything>(b"data: \xff", None).err().unwrap();
+    let error = crate::config::load::<Anything>(b"data: \xff", None, super::UnknownKeys::Warn)
+        .err()
+        .unwrap();
     assert_eq!(error.to_string(), "invalid settings: not UTF-8");
 }

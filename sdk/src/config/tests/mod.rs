@@ -7,10 +7,15 @@ mod values;
 
 use serde::Deserialize;
 
+use super::UnknownKeys;
 use crate::Config;
 
 fn load<S: Config>(yaml: &str) -> Result<S, String> {
-    let loaded = super::load(yaml.as_bytes(), None).map_err(|error| error.to_string())?;
+    load_with(yaml, UnknownKeys::Warn)
+}
+
+fn load_with<S: Config>(yaml: &str, unknown: UnknownKeys) -> Result<S, String> {
+    let loaded = super::load(yaml.as_bytes(), None, unknown).map_err(|error| error.to_string())?;
     Ok(loaded.expect("a first load is a change").0)
 }
 

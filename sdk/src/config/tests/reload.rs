@@ -3,7 +3,10 @@ use std::cell::Cell;
 use serde::Deserialize;
 
 use super::{Anything, error};
-use crate::{Config, Live, config::load};
+use crate::{
+    Config, Live,
+    config::{UnknownKeys::Warn, load},
+};
 
 thread_local! {
     static CHECKS: Cell<usize> = const { Cell::new(0) };
@@ -37,13 +40,13 @@ fn try_from_checks_the_whole() {
 
 #[test]
 fn the_same_settings_run_no_author_code() {
-    let (_, current) = load::<Span>(b"min: 1\nmax: 2\n", None).unwrap().unwrap();
+    let (_, current) = load::<Span>(b"min: 1\nmax: 2\n", None, Warn).unwrap().unwrap();
     for yaml in [
         "# why\nmin:   1 # note\n\nmax: 2",
         "{'max': 2, min: 1}",
         "enabled: true\npriority: 9\nmin: 1\nmax: 2\nstore: {version: 2.0.0}",
     ] {
-        assert!(load::<Span>(yaml.as_bytes(), Some(&current)).unwrap().is_none(), "{yaml}");
+        assert!(load::<Span>(yaml.as_bytes(), Some(&current), Warn).unwrap().is_none(), "{yaml}");
     }
     assert_eq!(CHECKS.get(), 1);
 }
@@ -53,7 +56,7 @@ fn every_real_change_is_seen() {
     let values =
         ["1", "'1'", "[1]", "[[1]]", "[a, b]", "[b, a]", "[ab]", "{a: b}", "~", "''", "[]"];
     let prints = values.map(|value| {
-        load::<Anything>(format!("data: {value}").as_bytes(), None).unwrap().unwrap().1
+        load::<Anything>(format!("data: {value}").as_bytes(), None, Warn).unwrap().unwrap().1
     });
     for (index, print) in prints.iter().enumerate() {
         assert!(!prints[..index].contains(print), "{}", values[index]);
@@ -62,8 +65,8 @@ fn every_real_change_is_seen() {
 
 #[test]
 fn a_plugin_without_settings_ignores_the_yaml() {
-    let ((), current) = load::<()>(b"[not yaml", None).unwrap().unwrap();
-    assert!(load::<()>(b"a: 1", Some(&current)).unwrap().is_none());
+    let ((), current) = load::<()>(b"[not yaml", None, Warn).unwrap().unwrap();
+    assert!(load::<()>(b"a: 1", Some(&current), Warn).unwrap().is_none());
 }
 
 #[test]

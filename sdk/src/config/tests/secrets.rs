@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::{Anything, error};
 use crate::{
     Config, Secret,
-    config::{decode::decode, keys::Unknown, tree},
+    config::{UnknownKeys, decode::decode, tree},
 };
 
 const CANARY: &str = "sk-canary0123456789";
@@ -66,11 +66,13 @@ fn no_error_or_warning_quotes_a_value() {
         "pattern: https://example.com/$",
     ] {
         let yaml = yaml.replace('$', CANARY);
-        let unknown = Unknown::default();
+        let mut said = error::<Settings>(&yaml);
         if let Ok(tree) = tree::parse(yaml.as_bytes()) {
-            assert!(decode::<Settings>(&tree, &unknown).is_err());
+            for rule in [UnknownKeys::Warn, UnknownKeys::Refuse] {
+                let (settings, warnings) = decode::<Settings>(&tree, rule);
+                said += &(settings.err().expect("is refused").to_string() + &warnings.concat());
+            }
         }
-        let said = error::<Settings>(&yaml) + &unknown.warnings().concat();
         assert!(!said.to_lowercase().contains("canary"), "{yaml:?} gave {said}");
     }
 }

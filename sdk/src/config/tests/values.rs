@@ -12,7 +12,10 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::{Anything, error, load};
-use crate::{Config, Secret, config::parse};
+use crate::{
+    Config, Secret,
+    config::{UnknownKeys, parse},
+};
 
 #[derive(Deserialize)]
 struct Holder<T> {
@@ -38,7 +41,8 @@ fn everywhere<T: DeserializeOwned>(typed: &str) -> [(&'static str, Result<T, Str
         ("nested.map.name", format!("nested: {{map: {{name: {typed} }}}}")),
     ]
     .map(|(key, yaml)| {
-        let holder = parse::<Holder<T>>(yaml.as_bytes(), None).map_err(|error| error.to_string());
+        let holder = parse::<Holder<T>>(yaml.as_bytes(), None, UnknownKeys::Refuse)
+            .map_err(|error| error.to_string());
         (key, holder.map(|holder| holder.unwrap().0.take()))
     })
 }
@@ -61,7 +65,7 @@ fn refuses<T: DeserializeOwned + Debug>(typed: &str, cause: &str) {
 fn booleans_have_many_spellings() {
     ["yes", "on", "\"true\"", "True", "Y"].iter().for_each(|typed| reads(typed, true));
     ["Off", "no", "'false'", "FALSE"].iter().for_each(|typed| reads(typed, false));
-    for typed in ["ture", "1", "''", "[]"] {
+    for typed in ["ture", "1", "' '", "[]"] {
         refuses::<bool>(typed, "expected true or false");
     }
 }
@@ -101,6 +105,71 @@ fn enum_names_stay_as_typed() {
     refuses::<Mode>("1.1", "expected one of `off`, `true`, `1.10`, `007`");
 }
 
+#[derive(Deserialize, Config, Debug, Default, PartialEq)]
+#[serde(rename_all = "kebab-case")]
+enum Strategy {
+    #[default]
+    RoundRobin,
+    FillFirst,
+}
+
+#[test]
+fn a_variants_case_and_separators_are_free() {
+    for typed in ["Fill-First", "FILL_FIRST", "FillFirst", "' fill first '"] {
+        reads(typed, Strategy::FillFirst);
+    }
+
+    #[derive(Deserialize, Debug, PartialEq)]
+    enum Unit {
+        Mb,
+        #[serde(rename = "MB")]
+        Megabyte,
+    }
+    reads("Mb", Unit::Mb);
+    reads("MB", Unit::Megabyte);
+    refuses::<Unit>("mb", "expected one of `Mb`, `MB`");
+}
+
+#[test]
+fn an_empty_text_is_unset_for_an_enum_only() {
+    #[derive(Deserialize, Config, Debug, Default, PartialEq)]
+    #[serde(default)]
+    struct Settings {
+        optional: Option<Strategy>,
+        defaulted: Strategy,
+        text: Option<String>,
+        by_model: BTreeMap<String, Option<Strategy>>,
+        children: Vec<Settings>,
+        number: u8,
+    }
+    let yaml =
+        "{optional: '', defaulted: ' ', text: '', by_model: {a: ''}, children: [{optional: ''}]}";
+    let (text, by_model) = (Some(String::new()), [("a".into(), None)].into());
+    let children = vec![Settings::default()];
+    assert_eq!(load(yaml), Ok(Settings { text, by_model, children, ..Settings::default() }));
+    assert_eq!(
+        error::<Settings>("{defaulted: '', number: ''}"),
+        "`number`: expected a whole number"
+    );
+
+    #[derive(Deserialize, Config)]
+    struct Required {
+        #[serde(rename = "strategy")]
+        _strategy: Strategy,
+    }
+    assert_eq!(error::<Required>("strategy: ''"), "`strategy`: is required");
+}
+
+#[test]
+fn a_blank_list_item_is_skipped() {
+    reads("[429, '', ~, 503]", vec![429u16, 503]);
+    reads("['', fill-first]", vec![Strategy::FillFirst]);
+    reads("['', ' ', a]", vec![" ".to_owned(), "a".to_owned()]);
+    reads("['', ~]", (String::new(), None::<u8>));
+    let [_, _, (_, refused), _] = everywhere::<Vec<u16>>("[~, x]");
+    assert!(refused.unwrap_err().contains("`list[0][1]`"));
+}
+
 #[test]
 fn a_variant_with_data_is_a_map_of_one() {
     #[derive(Deserialize, Debug, PartialEq)]
@@ -110,7 +179,7 @@ fn a_variant_with_data_is_a_map_of_one() {
         Refuse { status: u16 },
     }
     reads("{wait: 2s}", Action::Wait(Duration::from_secs(2)));
-    reads("{refuse: {Status: '429'}}", Action::Refuse { status: 429 });
+    reads("{Refuse: {Status: '429'}}", Action::Refuse { status: 429 });
     let [(_, typo), ..] = everywhere::<Action>("{refuse: {statsu: 1}}");
     assert!(
         typo.unwrap_err().ends_with("`value.refuse.statsu`: no such key; did you mean `status`?")
@@ -124,7 +193,7 @@ fn integers_are_whole_and_in_range() {
         reads::<i64>(typed, number);
     }
     reads("18446744073709551615.0", u64::MAX);
-    for typed in ["5.7", "5x", "5.0000000000000000001", "--5", "0x-5", ".", "''", ".inf", "true"] {
+    for typed in ["5.7", "5x", "5.0000000000000000001", "--5", "0x-5", ".", "' '", ".inf", "true"] {
         refuses::<i64>(typed, "expected a whole number");
     }
     refuses::<u8>("256", "expected a whole number from 0 to 255");
@@ -161,7 +230,7 @@ fn durations_need_a_unit() {
     reads("250ms", Duration::from_millis(250));
     refuses::<Duration>("999999d", "is longer than 1000 years");
     refuses::<Duration>("30", "needs a unit: ms, s, m, h or d");
-    for typed in ["soon", "-5s", "5M", "''", "[1, 2]", "18446744073709551615s 1000ms"] {
+    for typed in ["soon", "-5s", "5M", "' '", "[1, 2]", "18446744073709551615s 1000ms"] {
         refuses::<Duration>(typed, "expected a duration: numbers with the units ms, s, m, h or d");
     }
 }
