@@ -35,6 +35,12 @@ impl Attribute {
         self.options.iter().find(|(option, _)| option == name)
     }
 
+    /// Whether the option names a function to call, rather than a field of `Options`.
+    pub fn is_part(&self, option: &Ident) -> bool {
+        let mut kinds = self.row.options.iter().filter(|(name, _)| option == name);
+        kinds.any(|(_, kind)| matches!(kind, Kind::Part | Kind::Parts(_)))
+    }
+
     fn require(&self, option: &str, example: &str) -> Result<()> {
         let missing = || {
             Error::new(

@@ -4,6 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::{Error, ItemStruct, Result};
 
+use crate::ROWS;
 use crate::attribute::{self, Attribute};
 use crate::fields::{self, Construction};
 
@@ -34,6 +35,7 @@ fn generate(attributes: TokenStream, item: &ItemStruct) -> Result<TokenStream> {
         .map(|attribute| declare(attribute, name));
     let exported = given(&attributes, "export").is_none_or(|export| export.to_string() == "true");
     let export = exported.then(|| export(name, attributes[0].name.span()));
+    let probes = probes(&attributes, name);
     Ok(quote! {
         #[automatically_derived]
         impl ::cliproxy_sdk::Plugin for #name {
@@ -49,6 +51,7 @@ fn generate(attributes: TokenStream, item: &ItemStruct) -> Result<TokenStream> {
             #build
         }
 
+        #probes
         #export
     })
 }
@@ -77,12 +80,38 @@ fn about(attributes: &[Attribute]) -> TokenStream {
 fn declare(attribute: &Attribute, plugin: &syn::Ident) -> TokenStream {
     let module = syn::Ident::new(&attribute.name.to_string(), Span::call_site());
     let options = attribute.options.iter().filter(|(option, _)| option != "provider");
-    let options = options.map(|(option, value)| quote!(#option: #value,));
+    let (parts, options): (Vec<_>, Vec<_>) =
+        options.partition(|(option, _)| attribute.is_part(option));
+    let options = options.iter().map(|(option, value)| quote!(#option: #value,));
+    let parts = parts.iter().map(|(_, part)| part).filter(|part| !part.is_empty());
     quote! {
         ::cliproxy_sdk::__private::#module::declare::<#plugin>(
             registry,
             ::cliproxy_sdk::__private::Options { #(#options)* ..::cliproxy_sdk::__private::Options::DEFAULT },
         );
+        #(::cliproxy_sdk::__private::#module::#parts::<#plugin>(registry);)*
+    }
+}
+
+/// An error for each capability whose trait the struct implements, and whose attribute it lacks.
+fn probes(attributes: &[Attribute], plugin: &syn::Ident) -> TokenStream {
+    let is_given = |name: &str| attributes.iter().any(|attribute| attribute.name == name);
+    let absent =
+        ROWS.iter().map(|row| row.name).filter(|name| *name != "plugin" && !is_given(name));
+    let span = Span::call_site().located_at(plugin.span());
+    let probes = absent.map(|name| {
+        let message = format!(
+            "`{plugin}` implements the trait of `#[{name}]`, which the host will never call; add `#[{name}]` to the struct"
+        );
+        let probe = syn::Ident::new(name, span);
+        quote_spanned!(span=> const _: () = ::core::assert!(!probe::Implements::<#plugin>::#probe, #message);)
+    });
+    quote! {
+        #[allow(unused_imports)]
+        const _: () = {
+            use ::cliproxy_sdk::__private::probe::{self, Unimplemented as _};
+            #(#probes)*
+        };
     }
 }
 

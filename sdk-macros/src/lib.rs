@@ -13,9 +13,10 @@ use proc_macro::TokenStream;
 
 use attribute::Row;
 use value::Kind;
-use value::Kind::{Bool, Choice, Flag, Formats, Models, Text, Texts};
+use value::Kind::{Bool, Choice, Flag, Formats, Models, Part, Parts, Text, Texts};
 
-const PHASE: Kind = Choice("Phase", &["before", "after", "both"]);
+const PHASES: &[&str] = &["before", "after", "both"];
+const PHASE: Kind = Choice("Phase", PHASES);
 const ON_ERROR: Kind = Choice("OnError", &["refuse", "pass"]);
 
 /// One row is one attribute. It calls `declare` in the SDK's module of the same name.
@@ -51,7 +52,7 @@ attributes! {
     /// - `all_priorities`: offers candidates of every priority (host v8.0.47).
     /// - `cancel`: calls `pick_canceled` (host v8.1.8).
     /// - `continuity`: calls `continuity` (host v8.0.77).
-    scheduler(all_priorities: Flag, cancel: Flag, continuity: Flag);
+    scheduler(all_priorities: Flag, cancel: Part, continuity: Part);
 
     /// Makes an `Executor` a plugin that answers model requests.
     ///
@@ -84,8 +85,8 @@ attributes! {
     /// Makes a `FrontendAuth` a plugin that lets clients in.
     ///
     /// - `exclusive`: no other provider is asked, `api-keys` included.
-    /// - `deny`: its errors turn the client away, whatever later providers would say. Hosts before
-    ///   v8.1.8 cannot do that, so there it implies `exclusive`.
+    /// - `deny`: its errors turn the client away, whatever other providers would say. The host asks
+    ///   `api-keys` before any plugin, so this implies `exclusive`.
     /// - `no_body`: it does not read bodies, so newer hosts do not send them.
     frontend_auth(exclusive: Flag, deny: Flag, no_body: Flag);
 
@@ -114,12 +115,14 @@ attributes! {
     response_translator();
 
     /// Makes a `ResponseNormalizer` a plugin that adjusts replies. The required `phase` is `"before"`
-    /// translation, `"after"`, or `"both"`.
-    response_normalizer(phase: PHASE);
+    /// translation, `"after"`, or `"both"`, and each phase needs its method.
+    response_normalizer(phase: Parts(PHASES));
 
-    /// Makes a `ResponseInterceptor` a plugin that changes whole replies. With `on_error = "pass"` the
-    /// reply goes through when it fails.
-    response_interceptor(on_error: ON_ERROR);
+    /// Makes a `ResponseInterceptor` a plugin that changes whole replies.
+    ///
+    /// - `on_error = "pass"`: lets the reply through when it fails.
+    /// - `model_lists`: also gets the answers to `GET /v1/models`, and their completions (v8 hosts).
+    response_interceptor(on_error: ON_ERROR, model_lists: Flag);
 
     /// Makes a `ChunkInterceptor` a plugin that changes the chunks of streams. With
     /// `on_error = "pass"` a chunk goes through when it fails.

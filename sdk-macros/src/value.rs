@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::ParseStream;
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Lit, LitStr, Result, Token};
@@ -23,6 +23,11 @@ pub enum Kind {
     Models,
     /// One of these words, which names a variant of the SDK's enum.
     Choice(&'static str, &'static [&'static str]),
+    /// A flag that calls the function of its name, beside `declare`. Only that function names the
+    /// trait's method, whose default fails the build, so a plugin needs the method only with the flag.
+    Part,
+    /// As `Part`, for one of these words.
+    Parts(&'static [&'static str]),
 }
 
 impl Kind {
@@ -31,6 +36,7 @@ impl Kind {
         if input.parse::<Option<Token![=]>>()?.is_none() {
             return match self {
                 Self::Flag => Ok(quote!(true)),
+                Self::Part => Ok(quote!(#option)),
                 _ => Err(Error::new(
                     option.span(),
                     format!("`{option}` needs a value; write `{option} = …`"),
@@ -39,10 +45,11 @@ impl Kind {
         }
         let value: Expr = input.parse()?;
         Ok(match self {
-            Self::Flag | Self::Bool => match literal(&value) {
-                Some(Lit::Bool(value)) => quote!(#value),
-                _ => return Err(Error::new_spanned(value, "write `true` or `false`")),
-            },
+            Self::Flag | Self::Bool => boolean(&value).map(|value| quote!(#value))?,
+            Self::Part => boolean(&value)?.then_some(option).into_token_stream(),
+            Self::Parts(words) => {
+                format_ident!("{}", word(option, &value, words)?).into_token_stream()
+            }
             // Such as `env!("BUILD_VERSION")` or a constant.
             Self::Text if literal(&value).is_none() => quote!(#value),
             Self::Text => text(&value).map(|text| quote!(#text))?,
@@ -58,16 +65,7 @@ impl Kind {
                 quote!(::core::option::Option::Some(|_plugin| ::cliproxy_sdk::__private::models(#models)))
             }
             Self::Choice(kind, words) => {
-                let word = text(&value)
-                    .ok()
-                    .map(|word| word.value())
-                    .filter(|word| words.contains(&word.as_str()));
-                let word = word.ok_or_else(|| {
-                    Error::new_spanned(
-                        value,
-                        format!("`{option}` is one of {}", quoted(*words, "\"")),
-                    )
-                })?;
+                let word = word(option, &value, words)?;
                 let (kind, variant) = (
                     format_ident!("{kind}"),
                     format_ident!("{}{}", word[..1].to_uppercase(), word[1..]),
@@ -89,6 +87,20 @@ fn literal(value: &Expr) -> Option<&Lit> {
         Expr::Group(group) => literal(&group.expr),
         _ => None,
     }
+}
+
+fn boolean(value: &Expr) -> Result<bool> {
+    match literal(value) {
+        Some(Lit::Bool(value)) => Ok(value.value),
+        _ => Err(Error::new_spanned(value, "write `true` or `false`")),
+    }
+}
+
+fn word(option: &Ident, value: &Expr, words: &[&str]) -> Result<String> {
+    let word = text(value).ok().map(|word| word.value()).filter(|word| words.contains(&&**word));
+    word.ok_or_else(|| {
+        Error::new_spanned(value, format!("`{option}` is one of {}", quoted(words, "\"")))
+    })
 }
 
 fn text(value: &Expr) -> Result<LitStr> {

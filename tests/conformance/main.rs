@@ -3,6 +3,7 @@
 mod attributes;
 mod background;
 mod compile_errors;
+mod completion;
 mod executor;
 mod half_an_emoji;
 mod harness;

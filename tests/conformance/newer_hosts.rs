@@ -198,6 +198,40 @@ fn the_same_edit_gives_the_same_bytes_on_every_host() {
 }
 
 #[test]
+fn an_edit_is_never_lost_to_a_body_that_go_finds_too_deep() {
+    let nested = |levels: usize| {
+        let (open, close) = ("[".repeat(levels - 1), "]".repeat(levels - 1));
+        TestRequest::new("openai", format!(r#"{{"do":"edit","a":"\\\"[","b":{open}{close}}}"#))
+    };
+    for schema in [3, 8, 11] {
+        for (host, is_raw) in [(on::<Patcher>(schema), schema >= 8), (on::<Editor>(schema), false)]
+        {
+            assert!(host.intercept_before(&nested(10_000)).text().ends_with(r#""z":{"y":1}}"#));
+            let sent = host.intercept_before(&nested(10_001)).text();
+            assert!(!sent.contains("edit"), "schema {schema}");
+            assert_eq!(sent == "{}", is_raw);
+        }
+    }
+    let discarded =
+        |levels| on::<RawPatcher>(8).intercept_before(&nested(levels)).error().is_some();
+    assert_eq!([10_000, 10_001].map(discarded), [false, true]);
+}
+
+/// Shows that the harness has the host's limit.
+#[extension]
+#[plugin(export = false)]
+struct RawPatcher;
+
+impl Extension for RawPatcher {
+    fn extend(extensions: &mut Extensions<Self>) {
+        extensions.flag("request_body_patcher_before", true);
+        extensions.method("request.patch_body_before", |_, _, _: serde::de::IgnoredAny| {
+            Ok(json!({"edits": [{"start": 0, "end": 0, "replacement": " "}]}))
+        });
+    }
+}
+
+#[test]
 fn patches_are_used_where_the_host_takes_them() {
     assert!(
         on::<Patcher>(8).declares("request_body_patcher_before")
@@ -263,9 +297,29 @@ fn what_an_old_host_would_ignore_never_lets_a_request_through() {
         new.authenticate(&request),
         Verdict::Denied { status: 402, message: "pay first".into() }
     );
-    assert!(!new.declares("frontend_auth_provider_exclusive"));
     assert_eq!(old.authenticate(&request), Verdict::NotMine);
-    assert!(old.declares("frontend_auth_provider_exclusive") && old.logged("v8.1.8"));
+}
+
+#[frontend_auth]
+#[plugin(export = false)]
+struct Stranger;
+
+impl FrontendAuth for Stranger {
+    fn authenticate(&self, _: &Context, _: &FrontendRequest) -> Result<Option<Principal>> {
+        Ok(None)
+    }
+}
+
+#[test]
+fn one_of_the_proxys_keys_gets_past_a_denial_on_no_host() {
+    let request = TestRequest::chat("hi").bearer("listed");
+    for schema in [3, 11] {
+        let [denying, plain] = [Harness::plugin::<Bodiless>(), Harness::plugin::<Stranger>()]
+            .map(|setup| setup.schema(schema).api_key("listed").start().unwrap());
+        assert_eq!(plain.authenticate(&request).principal(), Some("listed"));
+        assert_eq!(denying.authenticate(&request).principal(), None);
+        assert!(denying.logged("`api-keys` do not"));
+    }
 }
 
 #[auth_provider(provider = ["one", "two"], file_types = "three")]

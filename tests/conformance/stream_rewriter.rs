@@ -98,8 +98,13 @@ fn a_retry_starts_afresh_and_completion_frees_the_stream() {
 
     host.complete(&request, "succeeded").unwrap();
     assert!(host.logged("no closing event"));
-    let late = json!({"RequestID": "r1", "SourceFormat": "claude", "ChunkIndex": 5, "Body": STOP});
-    let answer = host.call("response.intercept_stream_chunk", late).unwrap();
+    let midway = |id| {
+        let chunk =
+            json!({"RequestID": id, "SourceFormat": "claude", "ChunkIndex": 5, "Body": STOP});
+        host.call("response.intercept_stream_chunk", chunk).unwrap()
+    };
+    assert_eq!(midway("r1")["DropChunk"], true);
+    let answer = midway("unknown");
     assert!(answer["Body"].as_str().unwrap().starts_with("event: error\n"), "{answer}");
     assert!(host.logged("began before this plugin was loaded"));
 }

@@ -91,8 +91,12 @@ fn released(template: &str) -> (Project, Library) {
     let id = format!("my-{template}");
     let project = Project::new(&id, template);
     succeed(&mut project.cargo(&["fmt", "--check"]));
-    let tested = succeed(project.cargo(&["test"]).env("CARGO_TERM_COLOR", "never"));
-    assert!(tested.contains("test result: ok. 1 passed"), "{tested}");
+    for schema in ["3", "11"] {
+        let mut test = project.cargo(&["test"]);
+        let tested =
+            succeed(test.env("CARGO_TERM_COLOR", "never").env("CLIPROXY_TEST_SCHEMA", schema));
+        assert!(tested.contains("test result: ok. 1 passed"), "{tested}");
+    }
 
     let package = ["cliproxy", "package", "--locked", "--tag", "v0.1.0", "--out", "dist"];
     let written = succeed(&mut project.cargo(&package));

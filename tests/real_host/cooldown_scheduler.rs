@@ -78,6 +78,28 @@ fn a_credential_returns_at_its_retry_time() {
 }
 
 #[test]
+fn a_lower_priority_serves_while_the_top_one_rests() {
+    for (priorities, no_cooling) in [([1, 0], "false"), ([1, 0], "true"), ([0, -1], "true")] {
+        let upstream = limiting("600");
+        let providers = [0, 1].map(|index| {
+            json!({
+                "name": format!("mock-{index}"), "priority": priorities[index],
+                "base-url": format!("{}/v1", upstream.url()),
+                "api-key-entries": [{"api-key": UPSTREAM_KEYS[index]}],
+                "models": [{"name": "mock-upstream-model", "alias": MOCK_MODEL}],
+            })
+        });
+        let host = setup(&upstream, "").set("disable-cooling", no_cooling);
+        let host = host.set("openai-compatibility", &json!(providers).to_string()).start();
+        assert_eq!(next_keys(&host, &upstream, 1), UPSTREAM_KEYS);
+        wait_until("the rest", || rests(&host).len() == 1);
+        for _ in 0..3 {
+            assert_eq!(next_keys(&host, &upstream, 1).last().unwrap(), UPSTREAM_KEYS[1]);
+        }
+    }
+}
+
+#[test]
 fn with_every_credential_resting_nothing_goes_upstream() {
     let upstream = Upstream::new(|_| rate_limit("600"));
     let host = setup(&upstream, "default_rest: 10m").start();

@@ -6,13 +6,12 @@ mod tests;
 use std::{
     cmp::Reverse,
     collections::{BTreeMap, HashMap},
-    sync::Mutex,
     time::{Duration, SystemTime},
 };
 
 use cliproxy_sdk::{
     Candidate, CompletedRequest, RequestCompletion, RequestOutcome, Saved, State, UsageObserver,
-    UsageRecord, prelude::*, request_completion, usage_observer,
+    UsageRecord, prelude::*, request_completion, sync::Mutex, usage_observer,
 };
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +45,8 @@ impl State for Ledger {}
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct History {
     provider: String,
+    #[serde(default)]
+    priority: i64,
     picks: u64,
     rate_limits: u64,
     last_picked: Option<SystemTime>,
@@ -78,8 +79,8 @@ struct CooldownScheduler {
 }
 
 impl Scheduler for CooldownScheduler {
-    fn pick(&self, _: &Context, request: &PickRequest) -> Result<Pick> {
-        self.ledger.update(|Ledger(ledger)| {
+    fn pick(&self, cx: &Context, request: &PickRequest) -> Result<Pick> {
+        let chosen = self.ledger.update(|Ledger(ledger)| {
             let now = SystemTime::now();
             let rest_left = |candidate: &Candidate| ledger.get(candidate.id())?.rest_left(now);
             let ready = request.candidates().filter(|candidate| rest_left(candidate).is_none());
@@ -87,18 +88,24 @@ impl Scheduler for CooldownScheduler {
                 let last_picked = ledger.get(candidate.id()).and_then(|known| known.last_picked);
                 (Reverse(candidate.priority()), last_picked)
             }) else {
-                let wait = request.candidates().filter_map(rest_left).min();
-                return wait.map_or(Ok(Pick::Pass), |wait| Err(all_resting(wait)));
+                return Err(request.candidates().filter_map(rest_left).min());
             };
             if !ledger.contains_key(chosen.id()) {
                 ledger.retain(|_, history| !history.is_forgotten(now));
             }
             let history = ledger.entry(chosen.id().into()).or_default();
             chosen.provider().clone_into(&mut history.provider);
+            history.priority = chosen.priority();
             history.picks += 1;
             history.last_picked = Some(now);
-            Ok(chosen.into())
-        })?
+            Ok(chosen)
+        })?;
+        match chosen {
+            Ok(chosen) => Ok(chosen.into()),
+            Err(Some(wait)) if !self.lower_may_serve(cx, request)? => Err(all_resting(wait)),
+            // The host reaches a priority that it did not offer only by trying these first.
+            Err(_) => Ok(Pick::Pass),
+        }
     }
 }
 
@@ -125,7 +132,7 @@ impl RequestInterceptor for CooldownScheduler {
     fn intercept_request(&self, _: &Context, request: &InterceptRequest) -> Result<RequestChange> {
         if let Some(id) = request.credential_id().filter(|_| !request.request_id().is_empty()) {
             let attempt = (id.into(), SystemTime::now());
-            self.attempts.lock().unwrap().insert(request.request_id().into(), attempt);
+            self.attempts.lock().insert(request.request_id().into(), attempt);
         }
         Ok(RequestChange::new())
     }
@@ -133,7 +140,7 @@ impl RequestInterceptor for CooldownScheduler {
 
 impl RequestCompletion for CooldownScheduler {
     fn complete(&self, _: &Context, request: &CompletedRequest) -> Result<()> {
-        let attempt = self.attempts.lock().unwrap().remove(request.request_id());
+        let attempt = self.attempts.lock().remove(request.request_id());
         match (attempt, request.outcome(), request.status()) {
             (Some((id, began)), RequestOutcome::Failed, Some(StatusCode::TOO_MANY_REQUESTS)) => {
                 self.rest(&id, Some(began), request.error().and_then(wait_in))
@@ -166,6 +173,31 @@ struct Reset {
 }
 
 impl CooldownScheduler {
+    /// Whether the host may be holding back a credential of a lower priority.
+    fn lower_may_serve(&self, cx: &Context, request: &PickRequest) -> Result<bool> {
+        if request.has_all_priorities() {
+            return Ok(false);
+        }
+        let offered = request.candidates().map(Candidate::priority).min().unwrap_or_default();
+        // Nobody raises a priority but to put it above another.
+        if offered > 0 {
+            return Ok(true);
+        }
+        // The host lists only files. A key in its config is known once a failover has reached it.
+        let (files, providers, now) =
+            (cx.credentials().list()?, request.providers(), SystemTime::now());
+        self.ledger.read(|Ledger(ledger)| {
+            let files = files.iter().filter(|file| !file.disabled);
+            let picked = ledger.iter().filter(|(_, history)| !history.is_forgotten(now));
+            (files.map(|file| (&file.id, &file.provider, file.priority)))
+                .chain(picked.map(|(id, history)| (id, &history.provider, history.priority)))
+                .filter(|(_, provider, priority)| {
+                    *priority < offered && providers.contains(&provider.as_str())
+                })
+                .any(|(id, ..)| ledger.get(id).and_then(|history| history.rest_left(now)).is_none())
+        })
+    }
+
     /// Notes a 429 for a request that began at `began`, with the wait that the upstream `asked` for.
     fn rest(&self, id: &str, began: Option<SystemTime>, asked: Option<Duration>) -> Result<()> {
         let (settings, now) = (self.settings.get(), SystemTime::now());

@@ -76,7 +76,7 @@ fn a_completion_stands_in_for_a_lost_record_and_yields_to_a_late_one() {
 
 #[test]
 fn a_lower_priority_serves_only_while_the_higher_rests() {
-    let host = start("");
+    let host = Harness::plugin::<CooldownScheduler>().schema(11).start().unwrap();
     let request = TestRequest::chat("hi")
         .candidates([TestCredential::from("spare"), TestCredential::from("main").priority(1)]);
     for _ in 0..2 {
@@ -84,6 +84,40 @@ fn a_lower_priority_serves_only_while_the_higher_rests() {
     }
     host.usage(&limited("main")).unwrap();
     assert_eq!(host.pick(&request), Ok(Picked::Candidate("spare".into())));
+}
+
+#[test]
+fn a_host_that_offers_one_priority_is_left_to_reach_the_lower() {
+    for (high, low) in [(1, 0), (0, -1)] {
+        let host = Harness::plugin::<CooldownScheduler>().schema(3).start().unwrap();
+        let offer = |id, priority| {
+            host.pick(
+                &TestRequest::chat("hi").candidates([TestCredential::from(id).priority(priority)]),
+            )
+        };
+        host.usage(&limited("main")).unwrap();
+        assert_eq!(offer("spare", low), Ok(Picked::Candidate("spare".into())));
+        assert_eq!(offer("main", high), Ok(Picked::Pass));
+        host.usage(&limited("spare")).unwrap();
+        assert_eq!(offer("spare", low).unwrap_err().status, Some(429));
+    }
+}
+
+#[test]
+fn a_lower_file_that_was_never_offered_counts_too() {
+    let host = Harness::plugin::<CooldownScheduler>().schema(3).start().unwrap();
+    let request = TestRequest::chat("hi").candidates(["main"]);
+    host.usage(&limited("main")).unwrap();
+    assert_eq!(host.pick(&request).unwrap_err().status, Some(429));
+    host.add_credential(TestCredential::from("spare").priority(-1));
+    assert_eq!(host.pick(&request), Ok(Picked::Pass));
+}
+
+#[test]
+fn a_completion_that_overtakes_the_interceptor_leaves_no_attempt() {
+    let (host, request) = (start(""), limited("a"));
+    host.complete(&request, "canceled").unwrap();
+    assert_eq!(host.intercept_after(&request).status(), 499);
 }
 
 #[test]

@@ -1,8 +1,10 @@
 //! Refuses requests that contain a keyword, and limits how many are in flight.
 
-use std::{collections::HashSet, num::NonZeroUsize, sync::Mutex};
+use std::{collections::HashSet, num::NonZeroUsize};
 
-use cliproxy_sdk::{CompletedRequest, RequestCompletion, prelude::*, request_completion};
+use cliproxy_sdk::{
+    CompletedRequest, RequestCompletion, prelude::*, request_completion, sync::Mutex,
+};
 use serde::Deserialize;
 
 #[derive(Deserialize, Config)]
@@ -32,9 +34,8 @@ impl RequestInterceptor for Gate {
     fn intercept_request(&self, _: &Context, request: &InterceptRequest) -> Result<RequestChange> {
         let (settings, id) = (self.settings.get(), request.request_id());
         let keyword = settings.reject_keyword.trim();
-        let blocked = !keyword.is_empty()
-            && String::from_utf8_lossy(request.body().bytes()?).contains(keyword);
-        let mut in_flight = self.in_flight.lock().unwrap();
+        let blocked = !keyword.is_empty() && request.body().contains_text(keyword)?;
+        let mut in_flight = self.in_flight.lock();
         let (status, message) = if in_flight.contains(id) {
             return Ok(RequestChange::new());
         } else if blocked {
@@ -58,7 +59,7 @@ impl RequestInterceptor for Gate {
 
 impl RequestCompletion for Gate {
     fn complete(&self, _: &Context, request: &CompletedRequest) -> Result<()> {
-        self.in_flight.lock().unwrap().remove(request.request_id());
+        self.in_flight.lock().remove(request.request_id());
         Ok(())
     }
 }

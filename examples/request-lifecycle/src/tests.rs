@@ -31,3 +31,27 @@ fn an_old_host_withholds_the_keyword_and_never_fills_up() {
     assert_eq!(host.intercept_before(&TestRequest::chat("blocked")).text(), "{}");
     assert!(host.logged("v7.2.103"));
 }
+
+#[test]
+fn the_keyword_is_found_in_the_decoded_text() {
+    let body = r#"{"messages":[{"role":"user","content":"\u673a\u5bc6"}]}"#;
+    let host = Harness::new::<Gate>("reject_keyword: 机密");
+    assert_eq!(host.intercept_before(&TestRequest::new("openai", body)).status(), 403);
+}
+
+#[test]
+fn a_completion_that_overtakes_the_interceptor_costs_no_slot() {
+    let (host, gone) = (Harness::new::<Gate>("max_concurrency: 1"), TestRequest::chat("one"));
+    host.complete(&gone, "canceled").unwrap();
+    host.intercept_before(&gone);
+    assert!(!host.intercept_before(&TestRequest::chat("two")).is_refused());
+}
+
+#[test]
+fn a_setting_under_the_wrong_key_closes_the_gate() {
+    for settings in ["keyword: plum", "config: {reject_keyword: plum}"] {
+        let host = Harness::new::<Gate>(settings);
+        assert_eq!(host.intercept_before(&TestRequest::chat("plum")).status(), 503);
+        assert!(host.logged("no such key"));
+    }
+}

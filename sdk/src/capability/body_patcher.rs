@@ -2,9 +2,10 @@
 
 use bytes::Bytes;
 use cliproxy_abi::{feature, method};
+use http::StatusCode;
 use serde_json::json;
 
-use super::change::Patch;
+use super::change::{GO_MAX_DEPTH, Patch, is_too_deep};
 use super::{Call, OnError, Options, Phase, Registry, reply, request_interceptor, unchanged};
 use crate::error::{Error, Result};
 use crate::host::Context;
@@ -60,12 +61,16 @@ pub fn declare<P: BodyPatcher>(registry: &mut Registry<P>, options: Options<P>) 
 fn patches<P: BodyPatcher>(call: &Call<P>) -> Result<Vec<Patch>> {
     let body = Body::from(Bytes::copy_from_slice(call.checked_frame()?));
     let edit = call.plugin()?.patch_body(&Context::background(call.link), &body)?;
-    if let Some(splices) = edit.splices(&body)? {
-        return Ok(splices.into_iter().map(Patch::from).collect());
+    if let Some(patches) = Patch::all_of(&edit, &body)? {
+        return Ok(patches);
     }
     // The host would discard a result that is not JSON, and send the old body.
     let replaced = Body::from(edit.apply(&body)?);
     replaced.json::<serde::de::IgnoredAny>()?;
+    if is_too_deep(replaced.bytes()?) {
+        let message = format!("the body is nested more than {GO_MAX_DEPTH} levels deep");
+        return Err(Error::new(StatusCode::BAD_REQUEST, message));
+    }
     Ok(whole(call, replaced.text()?))
 }
 

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{Reply, reply};
 use crate::error::Result;
-use crate::types::document::Splice;
+use crate::types::document::{self, Splice};
 use crate::types::{Body, Edit, Headers};
 use crate::wire::Base64;
 
@@ -56,8 +56,44 @@ pub(super) struct Patch {
     pub replacement: String,
 }
 
-impl From<Splice> for Patch {
-    fn from(splice: Splice) -> Self {
-        Self { start: splice.range.start, end: splice.range.end, replacement: splice.text }
+impl Patch {
+    /// The edit as byte ranges, or `None` if it replaces the body or the host would discard them.
+    pub fn all_of(edit: &Edit, body: &Body) -> Result<Option<Vec<Self>>> {
+        let Some(splices) = edit.splices(body)? else { return Ok(None) };
+        if !splices.is_empty() {
+            let old = body.bytes()?;
+            let added: usize = splices.iter().map(|splice| brackets(splice.text.as_bytes())).sum();
+            if brackets(old) + added > GO_MAX_DEPTH && is_too_deep(&document::apply(old, &splices))
+            {
+                return Ok(None);
+            }
+        }
+        let patch =
+            |Splice { range, text }| Self { start: range.start, end: range.end, replacement: text };
+        Ok(Some(splices.into_iter().map(patch).collect()))
     }
+}
+
+/// Past this, Go calls JSON invalid, and the host then sends the body as it was before the patches.
+pub(super) const GO_MAX_DEPTH: usize = 10_000;
+
+/// A quick upper bound on the depth.
+fn brackets(json: &[u8]) -> usize {
+    b"[{".iter().map(|&bracket| memchr::memchr_iter(bracket, json).count()).sum()
+}
+
+pub(super) fn is_too_deep(json: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => in_string = !in_string,
+            b'\\' => _ = bytes.next(),
+            _ if in_string => {}
+            b'[' | b'{' if depth == GO_MAX_DEPTH => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    false
 }

@@ -7,7 +7,7 @@ use super::change::{self, NewBody};
 use super::response_interceptor::{InterceptResponse, ResponseChange};
 use super::{Call, OnError, Options, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
-use crate::host::Context;
+use crate::host::{Context, InFlight};
 use crate::protocol;
 use crate::state::PerRequest;
 use crate::types::{Body, Edit, Format, Headers, RequestMetadata};
@@ -96,7 +96,7 @@ pub(super) fn declare_with<P>(
 ) {
     registry.flag("response_stream_interceptor");
     registry.guard(on_error);
-    let failed = FailedStreams(PerRequest::new());
+    let failed = FailedStreams(PerRequest::new(&InFlight::new()));
     let handle = move |call: &Call<P>, chunk: &mut Chunk| {
         let cx = call.context(&chunk.callback_id);
         if chunk.is_start() {
@@ -125,7 +125,7 @@ pub(super) fn declare_with<P>(
 }
 
 impl Chunk<'_> {
-    fn is_start(&self) -> bool {
+    pub(super) fn is_start(&self) -> bool {
         self.index.is_some_and(|index| index < 0)
     }
 

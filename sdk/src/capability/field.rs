@@ -2,7 +2,7 @@
 
 use cliproxy_abi::feature;
 
-use super::{Registry, request_completion};
+use super::{Need, Registry};
 use crate::error::Result;
 use crate::host::Context;
 use crate::state::{PerRequest, Saved, State};
@@ -31,16 +31,12 @@ impl<T: State> Field for Saved<T> {
     }
 }
 
-impl<T: Default + 'static> Field for PerRequest<T> {
-    fn create(_: &Context, _: &str) -> Result<Self> {
-        Ok(Self::new())
+impl<T: Default + Send + 'static> Field for PerRequest<T> {
+    fn create(cx: &Context, _: &str) -> Result<Self> {
+        Ok(Self::new(cx.link.in_flight()))
     }
 
-    fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &Self) {
-        request_completion::finally(
-            registry,
-            feature::PER_REQUEST_STATE,
-            move |plugin, request| drop(field(plugin).take(request.request_id())),
-        );
+    fn declare<P: 'static>(registry: &mut Registry<P>, _: fn(&P) -> &Self) {
+        registry.follow_requests(Need::Essential, feature::PER_REQUEST_STATE);
     }
 }

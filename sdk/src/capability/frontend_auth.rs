@@ -78,15 +78,11 @@ pub fn declare<P: FrontendAuth>(registry: &mut Registry<P>, options: Options<P>)
     let Options { exclusive, deny, no_body, .. } = options;
     registry.flag("frontend_auth_provider");
     registry.guard(OnError::Refuse);
-    // An old host ignores a denial and asks the next provider, unless there is none.
-    let must_be_alone = deny && !exclusive && !registry.host_has(feature::FRONTEND_DENY);
-    if must_be_alone {
-        log::warn!(
-            "denying a client needs CLIProxyAPI {} or later; until then only this plugin lets clients in, and `api-keys` do not",
-            feature::FRONTEND_DENY.release
-        );
+    // Every host asks `api-keys` first and stops at a success, so only a lone provider can deny.
+    if deny && !exclusive {
+        log::warn!("with `deny` only this plugin lets clients in, and `api-keys` do not");
     }
-    if exclusive || must_be_alone {
+    if exclusive || deny {
         registry.flag("frontend_auth_provider_exclusive");
     }
     if no_body && registry.host_has(feature::OMIT_BODY) {

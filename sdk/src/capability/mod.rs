@@ -12,6 +12,8 @@ pub mod management;
 pub mod model_provider;
 pub mod model_registrar;
 pub mod model_router;
+#[doc(hidden)]
+pub mod probe;
 pub mod quota_provider;
 pub mod request_completion;
 pub mod request_interceptor;
@@ -32,6 +34,7 @@ mod change;
 mod field;
 #[doc(hidden)]
 mod options;
+mod ordering;
 #[doc(hidden)]
 mod registry;
 

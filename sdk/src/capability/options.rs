@@ -15,8 +15,7 @@ pub struct Options<P> {
     pub exclusive: bool,
     pub deny: bool,
     pub all_priorities: bool,
-    pub cancel: bool,
-    pub continuity: bool,
+    pub model_lists: bool,
     pub optional: bool,
 }
 
@@ -34,8 +33,7 @@ impl<P> Options<P> {
         exclusive: false,
         deny: false,
         all_priorities: false,
-        cancel: false,
-        continuity: false,
+        model_lists: false,
         optional: false,
     };
 }

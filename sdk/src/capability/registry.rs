@@ -5,7 +5,7 @@ use std::sync::Arc;
 use cliproxy_abi::feature::Feature;
 use serde_json::{Map, Value, json};
 
-use super::{Call, OnError, Reply, reply};
+use super::{Call, OnError, Reply, ordering, reply};
 use crate::error::Error;
 use crate::host::Link;
 use crate::wire::envelope;
@@ -51,6 +51,9 @@ pub struct Registry<P> {
     pub(crate) guards_traffic: bool,
     pub(crate) unmet: Vec<(Need, Error)>,
     pub(crate) hook: Option<Hook<P>>,
+    pub(super) takes_model_lists: bool,
+    /// A pointer, so that a plugin that hears of no completions does not link their ordering.
+    dispatch: fn(&Self, &Call<P>) -> Reply,
     handlers: Vec<(&'static str, Handler<P>)>,
 }
 
@@ -63,6 +66,8 @@ impl<P> Registry<P> {
             guards_traffic: false,
             unmet: Vec::new(),
             hook: None,
+            takes_model_lists: false,
+            dispatch: Self::run_handlers,
             handlers: Vec::new(),
         }
     }
@@ -115,7 +120,18 @@ impl<P> Registry<P> {
         self.on(method, move |_| reply(&identifier));
     }
 
+    /// Asks for completions, and makes each the last call that the handlers get for its request.
+    pub(super) fn follow_requests(&mut self, need: Need, purpose: Feature) {
+        self.flag("request_lifecycle_plugin");
+        self.need(need, purpose);
+        self.dispatch = ordering::dispatch;
+    }
+
     pub(crate) fn dispatch(&self, call: &Call<P>) -> Reply {
+        (self.dispatch)(self, call)
+    }
+
+    pub(super) fn run_handlers(&self, call: &Call<P>) -> Reply {
         let mut answer = None;
         for (_, handler) in self.handlers.iter().filter(|(method, _)| *method == call.method) {
             if answer.insert(handler(call)?) != envelope::EMPTY {

@@ -21,7 +21,9 @@ use crate::wire::{Text, View, message, time::Time};
     note = "write `impl RequestCompletion for {Self} {{ fn complete(&self, cx: &Context, request: &CompletedRequest) -> Result<()> {{ … }} }}`"
 )]
 pub trait RequestCompletion: Send + Sync + 'static {
-    /// Called once, before the request's [`PerRequest`](crate::PerRequest) values are freed.
+    /// Called once, after the request's other hooks have returned and before its
+    /// [`PerRequest`](crate::PerRequest) values are freed. No hook of the request runs later, though
+    /// a usage record may still come. A request can complete without having reached any other hook.
     fn complete(&self, cx: &Context, request: &CompletedRequest) -> Result<()>;
 }
 
@@ -56,6 +58,13 @@ message! {
     }
 }
 
+impl CompletedRequest<'_> {
+    /// v8 hosts complete `GET /v1/models` too, and only what it lacks tells it from a request.
+    pub(super) fn is_model_list(&self) -> bool {
+        self.model.is_empty() && self.requested_model.is_empty() && self.metadata.path().is_none()
+    }
+}
+
 /// How a request ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -82,12 +91,11 @@ impl View<'_, RequestOutcome> for Option<RequestOutcome> {
 
 #[doc(hidden)]
 pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Options<P>) {
-    registry.flag("request_lifecycle_plugin");
     let need = if options.optional { Need::Optional } else { Need::Essential };
-    registry.need(need, feature::REQUEST_COMPLETION);
+    registry.follow_requests(need, feature::REQUEST_COMPLETION);
     registry.on(method::REQUEST_COMPLETE, |call| {
         let request: CompletedRequest = call.parse_text()?;
-        // A failure must not keep the request's state from being freed.
+        // A failure must not keep the SDK's own handlers from running.
         if let Err(error) =
             Error::catch(|| call.plugin()?.complete(&call.context(&request.callback_id), &request))
         {
@@ -103,8 +111,7 @@ pub(super) fn finally<P>(
     purpose: feature::Feature,
     free: impl Fn(&P, &CompletedRequest) + Send + Sync + 'static,
 ) {
-    registry.flag("request_lifecycle_plugin");
-    registry.need(Need::Essential, purpose);
+    registry.follow_requests(Need::Essential, purpose);
     registry.fallback(method::REQUEST_COMPLETE, move |call| {
         let request: CompletedRequest = call.parse_text()?;
         call.plugin.inspect(|plugin| free(plugin, &request));

@@ -222,9 +222,9 @@ fn answer<P>(call: &Call<P>, change: RequestChange, request: InterceptRequest) -
         call.link.ensure_has(feature::REQUEST_PATH)?;
     }
     let takes_patches = call.link.has(feature::BODY_EDITS);
-    let (body, body_edits) = match if takes_patches { edit.splices(request.body())? } else { None }
-    {
-        Some(splices) => (NewBody::default(), splices.into_iter().map(Patch::from).collect()),
+    let patches = if takes_patches { Patch::all_of(&edit, request.body())? } else { None };
+    let (body, body_edits) = match patches {
+        Some(patches) => (NewBody::default(), patches),
         None => (NewBody::of(&edit, request.body())?, Vec::new()),
     };
     drop((edit, request));

@@ -5,14 +5,15 @@ use http::StatusCode;
 use serde::Serialize;
 
 use super::change::{HeaderChanges, NewBody};
-use super::{OnError, Options, Registry, Reply, reply};
+use super::{OnError, Options, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::protocol;
 use crate::types::{Body, Edit, Format, Headers, RequestMetadata};
 use crate::wire::{Text, message};
 
-/// Changes a successful reply that is not streamed.
+/// Changes a successful reply that is not streamed. With `model_lists` on the attribute, v8 hosts
+/// also give it their answers to `GET /v1/models`.
 ///
 /// Goes with [`#[response_interceptor]`](macro@crate::response_interceptor).
 #[diagnostic::on_unimplemented(
@@ -34,7 +35,7 @@ message! {
     pub struct InterceptResponse<'a> {
         /// The same in every hook of this request. Empty before host v7.2.103.
         "RequestID" request_id: Text<'a> => &str,
-        /// `execution`, `count_tokens` or `model_list`, on v8 hosts.
+        /// `model_list`; on the later v8 hosts also `execution` or `count_tokens`.
         "Kind" kind: Text<'a> => Option<&str>,
         /// The format of the body.
         "SourceFormat" client_format: Text<'a> => Format,
@@ -57,6 +58,18 @@ message! {
         /// What the host knows about the request.
         "Metadata" metadata: RequestMetadata<'a> => &RequestMetadata<'a>,
         "host_callback_id" callback_id: Text<'a>,
+    }
+}
+
+const MODEL_LIST: &str = "model_list";
+
+impl InterceptResponse<'_> {
+    /// The first hosts to send lists give them no `Kind`.
+    fn is_model_list(&self) -> bool {
+        let has_no_request = self.model.is_empty()
+            && self.requested_model.is_empty()
+            && self.original_request.is_empty();
+        self.kind().map_or(has_no_request && self.status().is_some(), |kind| kind == MODEL_LIST)
     }
 }
 
@@ -116,14 +129,21 @@ impl From<Edit> for ResponseChange {
 #[doc(hidden)]
 pub fn declare<P: ResponseInterceptor>(
     registry: &mut Registry<P>,
-    Options { on_error, .. }: Options<P>,
+    Options { on_error, model_lists, .. }: Options<P>,
 ) {
     registry.flag("response_interceptor");
     registry.guard(on_error);
+    registry.takes_model_lists = model_lists;
     registry.on(method::RESPONSE_INTERCEPT_AFTER, move |call| {
         let mut client = Format::ChatCompletions;
         let answer = Error::catch(|| {
-            let response: InterceptResponse = call.parse()?;
+            let mut response: InterceptResponse = call.parse()?;
+            if response.is_model_list() {
+                if !model_lists {
+                    return unchanged();
+                }
+                response.kind = Text(MODEL_LIST.into());
+            }
             client = response.client_format();
             call.plugin()?
                 .intercept_response(&call.context(&response.callback_id), &response)?

@@ -3,58 +3,70 @@
 use cliproxy_abi::method;
 
 use super::response_translator::ResponsePayload;
-use super::{Options, Phase, Registry, change};
-use crate::error::{Error, Result};
+use super::{Call, Options, Registry, Reply, change};
+use crate::error::Result;
 use crate::host::Context;
 use crate::types::Edit;
 
-/// Adjusts a reply, or each chunk of one. The attribute's `phase` says which methods are called.
-/// After an error the reply goes on unchanged.
+/// Adjusts a reply, or each chunk of one. The attribute's `phase` says which methods are called,
+/// and a plugin that lacks one of those does not build. After an error the reply goes on unchanged.
 ///
 /// Goes with [`#[response_normalizer]`](macro@crate::response_normalizer).
 #[diagnostic::on_unimplemented(
     message = "`#[response_normalizer]` needs `impl ResponseNormalizer for {Self}`",
-    note = "write `impl ResponseNormalizer for {Self} {{ fn before_translation(&self, cx: &Context, response: &ResponsePayload) -> Result<Edit> {{ … }} }}`"
+    note = "write `impl ResponseNormalizer for {Self} {{ fn after_translation(&self, cx: &Context, response: &ResponsePayload) -> Result<Edit> {{ … }} }}`, or `before_translation` for the phase \"before\""
 )]
 pub trait ResponseNormalizer: Send + Sync + 'static {
     /// Adjusts the reply in the upstream's format.
-    fn before_translation(&self, cx: &Context, response: &ResponsePayload) -> Result<Edit> {
+    fn before_translation(&self, cx: &Context, response: &ResponsePayload) -> Result<Edit>
+    where
+        Self: Sized,
+    {
         let _ = (cx, response);
-        Err(Error::not_implemented("`ResponseNormalizer::before_translation`"))
+        const {
+            panic!(
+                "the `phase` of `#[response_normalizer]` needs `fn before_translation`; write it, or change the phase"
+            )
+        }
     }
 
     /// Adjusts the reply in the client's format.
-    fn after_translation(&self, cx: &Context, response: &ResponsePayload) -> Result<Edit> {
+    fn after_translation(&self, cx: &Context, response: &ResponsePayload) -> Result<Edit>
+    where
+        Self: Sized,
+    {
         let _ = (cx, response);
-        Err(Error::not_implemented("`ResponseNormalizer::after_translation`"))
+        const {
+            panic!(
+                "the `phase` of `#[response_normalizer]` needs `fn after_translation`; write it, or change the phase"
+            )
+        }
     }
 }
 
+/// The phase's function, below, declares the rest.
 #[doc(hidden)]
-pub fn declare<P: ResponseNormalizer>(registry: &mut Registry<P>, options: Options<P>) {
-    let mut add =
-        |phase, flag, method, normalize: fn(&P, &Context, &ResponsePayload) -> Result<Edit>| {
-            if options.phase.includes(phase) {
-                registry.flag(flag);
-                registry.on(method, move |call| {
-                    let response: ResponsePayload = call.parse()?;
-                    change::edited(
-                        normalize(call.plugin()?, &call.context(""), &response)?,
-                        response.body,
-                    )
-                });
-            }
-        };
-    add(
-        Phase::Before,
-        "response_before_translator",
-        method::RESPONSE_NORMALIZE_BEFORE,
-        P::before_translation,
-    );
-    add(
-        Phase::After,
-        "response_after_translator",
-        method::RESPONSE_NORMALIZE_AFTER,
-        P::after_translation,
-    );
+pub fn declare<P: ResponseNormalizer>(_: &mut Registry<P>, _: Options<P>) {}
+
+#[doc(hidden)]
+pub fn before<P: ResponseNormalizer>(registry: &mut Registry<P>) {
+    registry.flag("response_before_translator");
+    registry.on(method::RESPONSE_NORMALIZE_BEFORE, |call| normalize(call, P::before_translation));
+}
+
+#[doc(hidden)]
+pub fn after<P: ResponseNormalizer>(registry: &mut Registry<P>) {
+    registry.flag("response_after_translator");
+    registry.on(method::RESPONSE_NORMALIZE_AFTER, |call| normalize(call, P::after_translation));
+}
+
+#[doc(hidden)]
+pub fn both<P: ResponseNormalizer>(registry: &mut Registry<P>) {
+    before(registry);
+    after(registry);
+}
+
+fn normalize<P>(call: &Call<P>, hook: fn(&P, &Context, &ResponsePayload) -> Result<Edit>) -> Reply {
+    let response: ResponsePayload = call.parse()?;
+    change::edited(hook(call.plugin()?, &call.context(""), &response)?, response.body)
 }

@@ -84,7 +84,7 @@ enum Progress {
 
 #[doc(hidden)]
 pub fn declare<P: StreamRewriter>(registry: &mut Registry<P>, _: Options<P>) {
-    let streams = Arc::new(PerRequest::<Progress>::new());
+    let streams = Arc::new(PerRequest::<Progress>::new(registry.link.in_flight()));
     let (at_start, at_chunk) = (streams.clone(), streams.clone());
     chunk_interceptor::declare_with(
         registry,

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::{Duration, Instant};
 
 use cliproxy_abi::{method, schema};
@@ -11,7 +11,7 @@ use http::StatusCode;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{Clock, http::Network, logger};
+use super::{Clock, InFlight, http::Network, logger};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
 use crate::wire::{self, envelope};
@@ -46,6 +46,7 @@ pub(crate) struct Link {
     pub home: Home,
     pub clock: Clock,
     pub http: Network,
+    in_flight: OnceLock<Arc<InFlight>>,
     schema: AtomicU32,
     /// From here on only log lines and the closing of streams get through.
     closing: AtomicBool,
@@ -69,6 +70,7 @@ impl Link {
             http: Network::default(),
             transport,
             home,
+            in_flight: OnceLock::new(),
             schema: 1.into(),
             closing: false.into(),
             closed: false.into(),
@@ -77,6 +79,11 @@ impl Link {
             next_lease: 0.into(),
             leases: Mutex::default(),
         })
+    }
+
+    /// Made at first use, so that a plugin that follows no requests pays nothing.
+    pub fn in_flight(&self) -> &Arc<InFlight> {
+        self.in_flight.get_or_init(InFlight::new)
     }
 
     pub fn schema(&self) -> u32 {

@@ -5,6 +5,7 @@ mod clock;
 mod context;
 mod credentials;
 mod http;
+mod in_flight;
 mod link;
 pub(crate) mod logger;
 mod models;
@@ -25,6 +26,7 @@ pub use credentials::{
     Affinity, AffinityStatus, CredentialFile, CredentialInfo, CredentialModels, Credentials,
     RecentRequests,
 };
+pub(crate) use in_flight::{InFlight, Slot, Value};
 pub(crate) use link::{Home, Lease, Link, Transport};
 pub use models::{ModelRequest, ModelStream, Models};
 pub use watch::Canceller;

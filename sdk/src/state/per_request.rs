@@ -1,21 +1,16 @@
 //! State that lives as long as one client request.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::marker::PhantomData;
+use std::sync::Arc;
 
-use crate::sync::lock;
-
-/// So that concurrent requests rarely meet at a lock.
-const SHARDS: usize = 64;
-/// Far more requests than a proxy has in flight. Only lost completions get a shard this full.
-const MAX_PER_SHARD: usize = 2048;
+use crate::host::{InFlight, Slot, Value};
+use crate::sync::Mutex;
 
 /// A value for each request in flight, shared by a plugin's interceptors and its completion hook.
 ///
 /// Make it a field of the plugin. A request's value is freed when the request completes, however
-/// it ends. Beyond about 130,000 values the oldest are dropped. Needs host v7.2.103.
+/// it ends. Beyond about 130,000 open requests the oldest are dropped. Needs host v7.2.103.
 ///
 /// ```
 /// use cliproxy_sdk::{PerRequest, prelude::*};
@@ -36,69 +31,60 @@ const MAX_PER_SHARD: usize = 2048;
 /// }
 /// ```
 pub struct PerRequest<T> {
-    hasher: RandomState,
-    shards: Box<[Mutex<Shard<T>>]>,
+    requests: Arc<InFlight>,
+    slot: Slot,
+    value: PhantomData<Mutex<T>>,
 }
 
-struct Shard<T> {
-    added: usize,
-    entries: HashMap<String, (usize, Arc<Mutex<T>>)>,
-}
-
-impl<T: Default> PerRequest<T> {
+impl<T: Default + Send + 'static> PerRequest<T> {
     /// Not `Default`: only a field that the SDK creates is freed by it.
-    pub(crate) fn new() -> Self {
-        let shards =
-            std::iter::repeat_with(|| Mutex::new(Shard { added: 0, entries: HashMap::new() }));
-        Self { hasher: RandomState::new(), shards: shards.take(SHARDS).collect() }
+    pub(crate) fn new(requests: &Arc<InFlight>) -> Self {
+        Self { requests: requests.clone(), slot: requests.new_slot(), value: PhantomData }
     }
 
     /// Works on a request's value, which starts as the default. Other requests do not wait for it.
+    ///
+    /// A request that has completed gets a default that is not kept.
     pub fn with<R>(&self, request_id: &str, work: impl FnOnce(&mut T) -> R) -> R {
-        let value = self.shard(request_id).value(request_id);
-        work(&mut lock(&value))
+        let value = self.requests.get(request_id, self.slot).unwrap_or_else(|| {
+            self.requests.get_or_insert(request_id, self.slot, Arc::<Mutex<T>>::default())
+        });
+        work(&mut Self::typed(&value).lock())
+    }
+
+    /// As [`with`](Self::with), but `None` unless this version of the plugin has had the request
+    /// from the start: from its request interceptor if it has one, or else from the reply's start.
+    ///
+    /// So it tells a request that began before an update, whose value the old version took with
+    /// it, from one that still has the default. It is also `None` once the request has completed.
+    pub fn try_with<R>(&self, request_id: &str, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.requests.saw_start(request_id).then(|| self.with(request_id, work))
     }
 
     /// Removes a request's value and returns it, if it has one.
     pub fn take(&self, request_id: &str) -> Option<T> {
-        let (_, value) = self.shard(request_id).entries.remove(request_id)?;
-        Some(std::mem::take(&mut *lock(&value)))
+        let value = self.requests.take(request_id, self.slot)?;
+        Some(std::mem::take(&mut *Self::typed(&value).lock()))
     }
 
     pub(crate) fn contains(&self, request_id: &str) -> bool {
-        self.shard(request_id).entries.contains_key(request_id)
+        self.requests.get(request_id, self.slot).is_some()
     }
 
-    fn shard(&self, request_id: &str) -> MutexGuard<'_, Shard<T>> {
-        lock(&self.shards[self.hasher.hash_one(request_id) as usize % SHARDS])
+    fn typed(value: &Value) -> &Mutex<T> {
+        value.downcast_ref().expect("a slot has values of one type")
     }
 }
 
 impl<T> PerRequest<T> {
     /// How many requests have a value.
     pub fn len(&self) -> usize {
-        self.shards.iter().map(|shard| lock(shard).entries.len()).sum()
+        self.requests.count(self.slot)
     }
 
     /// Whether no request has a value.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
-    }
-}
-
-impl<T: Default> Shard<T> {
-    fn value(&mut self, request_id: &str) -> Arc<Mutex<T>> {
-        if let Some((_, value)) = self.entries.get(request_id) {
-            return value.clone();
-        }
-        if self.entries.len() >= MAX_PER_SHARD {
-            let oldest_kept = self.added - MAX_PER_SHARD / 2;
-            self.entries.retain(|_, (number, _)| *number >= oldest_kept);
-        }
-        let value = Arc::<Mutex<T>>::default();
-        self.entries.insert(request_id.to_owned(), (self.added, value.clone()));
-        self.added += 1;
-        value
     }
 }
 

@@ -3,6 +3,7 @@
 use cliproxy_abi::method::*;
 use serde_json::{Value, json};
 
+use super::edits::apply_edits;
 use super::go::{self, Pairs, Struct};
 use super::{Failure, Harness, Outcome, TestBody, TestRequest, since};
 
@@ -88,6 +89,46 @@ impl Harness {
         }
         let target = ("response_interceptor", RESPONSE_INTERCEPT_AFTER);
         outcome.attempt(|outcome| outcome.apply(&self.ask(target, request, fields)?));
+        outcome
+    }
+
+    /// The answer to `GET /v1/models`, as it goes on to the client. v8 hosts show it to response
+    /// interceptors and then complete it, with no model.
+    pub fn intercept_model_list(
+        &self,
+        request: &TestRequest,
+        list: impl Into<TestBody>,
+    ) -> Outcome {
+        let mut outcome = Outcome::new(content_type("application/json"), list.into().0);
+        if self.host.schema < since::MODEL_LIST_HOOKS {
+            return outcome;
+        }
+        let scope = request.host_metadata()["caller_scope"].take();
+        let common = json!({
+            "RequestID": request.id, "SourceFormat": request.format.wire_name(), "Model": "",
+            "RequestedModel": "", "Stream": false, "StatusCode": 200,
+            "Metadata": scope.is_string().then(|| json!({"caller_scope": scope})),
+        });
+        let mut reply = json!({
+            "RequestHeaders": go::multimap(&request.headers), "OriginalRequest": null,
+            "ResponseHeaders": go::multimap(&outcome.headers), "RequestBody": null,
+            "Body": go::bytes(&outcome.body),
+        });
+        if self.host.schema >= since::V8_1 {
+            reply["Kind"] = "model_list".into();
+        }
+        let completion = json!({
+            "Outcome": "succeeded", "Error": "", "StartedAt": go::now(), "CompletedAt": go::now(),
+        });
+        for (target, mut fields) in [
+            (("response_interceptor", RESPONSE_INTERCEPT_AFTER), reply),
+            (("request_lifecycle_plugin", REQUEST_COMPLETE), completion),
+        ] {
+            if self.declares(target.0) {
+                go::extend(&mut fields, common.clone());
+                outcome.attempt(|outcome| outcome.apply(&self.ask(target, request, fields)?));
+            }
+        }
         outcome
     }
 
@@ -258,33 +299,4 @@ fn response_formats(request: &TestRequest) -> Value {
         "OriginalRequest": go::bytes(request.body()),
         "TranslatedRequest": go::bytes(request.upstream_body()),
     })
-}
-
-/// Applies byte-range edits, or none of them if one is bad or the result is not JSON.
-fn apply_edits(body: &mut Vec<u8>, edits: &[Value]) -> Result<(), Failure> {
-    if edits.is_empty() {
-        return Ok(());
-    }
-    let discarded = |reason| Failure::new(format!("the host discards the edits: {reason}"));
-    let mut edits: Vec<_> = edits.iter().collect();
-    edits.sort_by_key(|edit| (edit.number("start"), edit.number("end")));
-    let (mut edited, mut copied) = (Vec::new(), 0);
-    for edit in edits {
-        let offset = |key| usize::try_from(edit.number(key)).unwrap_or(usize::MAX);
-        let (start, end) = (offset("start"), offset("end"));
-        if start < copied || end < start || body.len() < end {
-            return Err(discarded("a range overlaps another or is outside the body"));
-        }
-        edited.extend(&body[copied..start]);
-        match edit.bytes("replacement_bytes")? {
-            bytes if bytes.is_empty() => edited.extend(edit.text("replacement").as_bytes()),
-            bytes => edited.extend(bytes),
-        }
-        copied = end;
-    }
-    edited.extend(&body[copied..]);
-    serde_json::from_slice::<serde::de::IgnoredAny>(&edited)
-        .map_err(|_| discarded("the result is not JSON"))?;
-    *body = edited;
-    Ok(())
 }

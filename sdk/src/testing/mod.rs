@@ -10,6 +10,7 @@ mod callbacks;
 mod clock;
 mod command;
 mod credential;
+mod edits;
 mod execute;
 mod go;
 mod harness;

@@ -172,8 +172,16 @@ impl Harness {
         }
     }
 
-    /// Asks a frontend auth.
+    /// Asks a frontend auth. Unless it is exclusive, a bearer token among the proxy's
+    /// [`api-keys`](super::Setup::api_key) is let in first.
     pub fn authenticate(&self, request: &TestRequest) -> Verdict {
+        let bearer = go::header(&request.headers, "Authorization");
+        if let Some(key) = bearer.and_then(|header| header.strip_prefix("Bearer "))
+            && self.setup.api_keys.iter().any(|listed| listed == key)
+            && !self.declares("frontend_auth_provider_exclusive")
+        {
+            return Verdict::Granted { principal: key.to_owned(), metadata: BTreeMap::new() };
+        }
         let mut fields = request.http_fields(&request.path());
         let flags = ["frontend_auth_provider_omit_body", "frontend_auth_omit_body"];
         if self.speaks(since::V8) && flags.iter().any(|flag| self.declares(flag)) {

@@ -22,6 +22,7 @@ pub struct Setup {
     pub(super) schema: u32,
     pub(super) config: String,
     pub(super) time: Option<SystemTime>,
+    pub(super) api_keys: Vec<String>,
     pub(super) credentials: Vec<TestCredential>,
     pub(super) http: Vec<Script>,
 }
@@ -33,7 +34,8 @@ enum Source {
 }
 
 impl Harness {
-    /// Starts `P` with these settings on the newest host. Panics if the host would drop it.
+    /// Starts `P` with these settings on the [default host](Setup::schema). Panics if the host would
+    /// drop it.
     #[track_caller]
     pub fn new<P: Plugin>(config: &str) -> Self {
         match Self::plugin::<P>().config(config).start() {
@@ -68,14 +70,15 @@ impl Harness {
 
 impl Setup {
     fn new(source: Source, id: String) -> Self {
-        let (config, time, credentials, http) = Default::default();
+        let (config, time, api_keys, credentials, http) = Default::default();
         Self {
             source,
             in_place: false,
             id,
-            schema: schema::NEWEST,
+            schema: default_schema(),
             config,
             time,
+            api_keys,
             credentials,
             http,
         }
@@ -85,8 +88,10 @@ impl Setup {
         matches!(self.source, Source::InProcess(_))
     }
 
-    /// Plays a host with this schema: 1 is v7.2.102, 3 is v7.2.140 and 11, the default, is v8.1.8.
-    /// With 0 the host sends no number, as v7.1.48 does.
+    /// Plays a host with this schema: 1 is v7.2.102, 3 is v7.2.140 and 11 is v8.1.8. With 0 the
+    /// host sends no number, as v7.1.48 does.
+    ///
+    /// The default is the variable `CLIPROXY_TEST_SCHEMA`, or else the newest.
     pub fn schema(self, schema: u32) -> Self {
         Self { schema, ..self }
     }
@@ -107,6 +112,12 @@ impl Setup {
         let time: jiff::Timestamp = time.parse().expect("a time in RFC 3339");
         assert!(self.is_in_process(), "a library's clock cannot be set");
         Self { time: Some(time.try_into().expect("a time that the system can hold")), ..self }
+    }
+
+    /// Adds a key to the proxy's `api-keys`, for [`Harness::authenticate`].
+    pub fn api_key(mut self, key: &str) -> Self {
+        self.api_keys.push(key.to_owned());
+        self
     }
 
     /// As [`Harness::add_credential`], before the plugin starts.
@@ -166,4 +177,10 @@ impl Setup {
         };
         Ok(Harness { host, plugin, registration: Default::default(), setup: self, folder })
     }
+}
+
+fn default_schema() -> u32 {
+    std::env::var("CLIPROXY_TEST_SCHEMA").map_or(schema::NEWEST, |number| {
+        number.trim().parse().expect("CLIPROXY_TEST_SCHEMA is a number, such as 3")
+    })
 }

@@ -9,6 +9,8 @@ pub const NO_CHUNK_HISTORY: u32 = 5;
 pub const RAW_MANAGEMENT_JSON: u32 = 6;
 /// v8.0.44: quotas, `Reject`, `path`, omitted bodies, HTTP operations, statuses on callback errors.
 pub const V8: u32 = 7;
+/// Known from v8.0.80, and perhaps as old as v7.2.155.
+pub const MODEL_LIST_HOOKS: u32 = 7;
 /// Also `host.auth.models`.
 pub const BODY_PATCH: u32 = 8;
 pub const MULTI_PROVIDER_MODELS: u32 = 9;

@@ -7,6 +7,7 @@ use http::StatusCode;
 use serde::{Deserialize, Deserializer};
 
 use super::document::Document;
+use super::search;
 use crate::error::{Error, Result, without_values};
 use crate::wire::base64::{self, Encoded};
 
@@ -55,6 +56,18 @@ impl Body<'_> {
     pub fn get<'s, T: Deserialize<'s>>(&'s self, path: &str) -> Result<Option<T>> {
         let Some(json) = Document::find(self.text()?, path)? else { return Ok(None) };
         serde_json::from_str(json).map_err(|error| unusable(&format!("`{path}`"), &error))
+    }
+
+    /// Whether `text` appears anywhere in the body, however JSON's escapes spell it. That includes
+    /// JSON inside a string, as a tool call's arguments are, and bodies that are not JSON.
+    ///
+    /// ```
+    /// let body = cliproxy_sdk::Body::from(r#"{"content":"\u673a\u5bc6"}"#);
+    /// assert!(body.contains_text("机密")?);
+    /// # Ok::<(), cliproxy_sdk::Error>(())
+    /// ```
+    pub fn contains_text(&self, text: &str) -> Result<bool> {
+        Ok(search::contains(self.bytes()?, text))
     }
 
     /// The number of bytes, known without decoding them.

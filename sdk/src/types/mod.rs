@@ -12,6 +12,7 @@ mod host_settings;
 mod metadata;
 mod model;
 mod response;
+mod search;
 mod secret;
 
 pub use body::Body;

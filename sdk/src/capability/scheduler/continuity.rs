@@ -109,7 +109,8 @@ impl Continuity {
     }
 }
 
-pub(super) fn declare<P: Scheduler>(registry: &mut Registry<P>) {
+#[doc(hidden)]
+pub fn declare<P: Scheduler>(registry: &mut Registry<P>) {
     registry.flag("scheduler_continuity");
     registry.need(Need::Optional, feature::CONTINUITY);
     registry.on(method::SCHEDULER_CONTINUITY, |call| {

@@ -9,7 +9,7 @@ use cliproxy_abi::{feature, method};
 use http::StatusCode;
 use serde::Serialize;
 
-pub use continuity::{Continuity, ContinuityCandidate, ContinuityRequest};
+pub use continuity::{Continuity, ContinuityCandidate, ContinuityRequest, declare as continuity};
 
 use super::{Need, OnError, Options, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
@@ -27,16 +27,22 @@ pub trait Scheduler: Send + Sync + 'static {
     fn pick(&self, cx: &Context, request: &PickRequest) -> Result<Pick>;
 
     /// With `#[scheduler(cancel)]`: the host has stopped waiting for a pick that is still running.
-    fn pick_canceled(&self, cx: &Context, canceled: &CanceledPick) -> Result<()> {
+    fn pick_canceled(&self, cx: &Context, canceled: &CanceledPick) -> Result<()>
+    where
+        Self: Sized,
+    {
         let _ = (cx, canceled);
-        Err(Error::not_implemented("`Scheduler::pick_canceled`"))
+        const { panic!("`#[scheduler(cancel)]` needs `fn pick_canceled`") }
     }
 
     /// With `#[scheduler(continuity)]`: whether a Codex session waits for its credential. It must
     /// not block.
-    fn continuity(&self, cx: &Context, request: &ContinuityRequest) -> Result<Continuity> {
+    fn continuity(&self, cx: &Context, request: &ContinuityRequest) -> Result<Continuity>
+    where
+        Self: Sized,
+    {
         let _ = (cx, request);
-        Err(Error::not_implemented("`Scheduler::continuity`"))
+        const { panic!("`#[scheduler(continuity)]` needs `fn continuity`") }
     }
 }
 
@@ -51,6 +57,9 @@ message! {
         "Model" model: Text<'a> => &str,
         /// Whether the client wants a stream.
         "Stream" is_stream: Option<bool> => bool,
+        /// Whether the candidates are of every priority. Otherwise a lower one may have credentials
+        /// that the host did not offer, which it tries after these have failed.
+        "cliproxy_sdk_all_priorities" has_all_priorities: Option<bool> => bool,
         "Options" options: PickOptions<'a>,
         "Candidates" candidates: List<Candidate<'a>>,
         "host_callback_id" callback_id: Text<'a>,
@@ -167,9 +176,11 @@ pub fn declare<P: Scheduler>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("scheduler");
     registry.guard(OnError::Refuse);
     let host_excludes = registry.host_has(feature::EXCLUDE_CANDIDATES);
+    let has_all_priorities = options.all_priorities && registry.host_has(feature::ALL_PRIORITIES);
     let turn = AtomicUsize::new(0);
     registry.on(method::SCHEDULER_PICK, move |call| {
-        let request: PickRequest = call.parse_text()?;
+        let mut request: PickRequest = call.parse_text()?;
+        request.has_all_priorities = Some(has_all_priorities);
         let pick = call.plugin()?.pick(&call.context(&request.callback_id), &request)?;
         answer(&pick, &request, (!host_excludes).then_some(&turn))
     });
@@ -178,17 +189,16 @@ pub fn declare<P: Scheduler>(registry: &mut Registry<P>, options: Options<P>) {
         registry.flag("scheduler_across_priorities");
         registry.need(Need::Optional, feature::ALL_PRIORITIES);
     }
-    if options.cancel {
-        registry.flag("scheduler_pick_cancel");
-        registry.need(Need::Optional, feature::PICK_CANCEL);
-        registry.on(method::SCHEDULER_PICK_CANCEL, |call| {
-            call.plugin()?.pick_canceled(&call.context(""), &call.parse()?)?;
-            unchanged()
-        });
-    }
-    if options.continuity {
-        continuity::declare(registry);
-    }
+}
+
+#[doc(hidden)]
+pub fn cancel<P: Scheduler>(registry: &mut Registry<P>) {
+    registry.flag("scheduler_pick_cancel");
+    registry.need(Need::Optional, feature::PICK_CANCEL);
+    registry.on(method::SCHEDULER_PICK_CANCEL, |call| {
+        call.plugin()?.pick_canceled(&call.context(""), &call.parse()?)?;
+        unchanged()
+    });
 }
 
 /// `turn` is given where the SDK must choose among the candidates that are not excluded.
