@@ -9,6 +9,7 @@
 
 pub mod feature;
 pub mod method;
+pub mod name;
 pub mod schema;
 
 use core::ffi::{c_char, c_int, c_void};

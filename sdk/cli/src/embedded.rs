@@ -65,7 +65,7 @@ impl HostVersion {
 
 fn id_of(library: &Path) -> String {
     let stem = library.file_stem().unwrap_or_default().to_string_lossy();
-    crate::names::split_stem(&stem).map_or("plugin", |(id, _)| id).to_owned()
+    cliproxy_abi::name::split(&stem).map_or("plugin", |(id, _)| id).to_owned()
 }
 
 fn schema_of(version: &str) -> Result<u32> {

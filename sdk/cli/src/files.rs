@@ -2,11 +2,11 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{self, Read, Write},
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use sha2::{Digest, Sha256};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -15,8 +15,20 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Reads a text file, or standard input for `-`.
 pub fn read_text(path: &Path) -> Result<String> {
-    if path == Path::new("-") { io::read_to_string(io::stdin()) } else { fs::read_to_string(path) }
-        .with_context(|| format!("cannot read {}", path.display()))
+    let mut bytes = Vec::new();
+    if path == Path::new("-") {
+        io::stdin().read_to_end(&mut bytes).context("cannot read standard input")?;
+    } else {
+        bytes = read(path)?;
+    }
+    // Windows PowerShell's `>` writes it.
+    let is_utf16 = matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [0, ..] | [_, 0, ..]);
+    ensure!(!is_utf16, "{} is in UTF-16; save it as UTF-8", path.display());
+    String::from_utf8(bytes).map_err(|error| {
+        let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+        let line = valid.split(|&byte| byte == b'\n').count();
+        anyhow!("line {line} of {} is not UTF-8; save the file as UTF-8", path.display())
+    })
 }
 
 /// Writes by rename. Nobody sees half a file, and a process that has the old one mapped keeps it.

@@ -14,13 +14,8 @@ pub struct Platform {
 impl Platform {
     /// Takes Rust's names or Go's.
     pub fn new(os: &'static str, arch: &str) -> Self {
-        let goarch = match arch {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            "x86" | "i386" => "386",
-            other => other,
-        };
-        Self { goos: if os == "macos" { "darwin" } else { os }, goarch: goarch.to_owned() }
+        let (goos, goarch) = cliproxy_abi::name::go_platform(os, arch);
+        Self { goos, goarch: goarch.to_owned() }
     }
 
     pub fn current() -> Self {

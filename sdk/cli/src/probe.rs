@@ -42,6 +42,8 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// Whether it tried HTTP, which the embedded host always refuses.
     pub used_network: bool,
+    /// Whether it made its data folder, as a plugin with saved state does.
+    pub keeps_data: bool,
     /// The models that need no credential.
     pub models: Vec<String>,
     /// Whether its router sends one of those to its own executor.
@@ -128,6 +130,7 @@ fn register(host: &Harness, settings: &str) -> Report {
     let at = |level| logs.iter().filter_map(move |line| line.strip_prefix(level));
     report.errors = at("error: ").map(str::to_owned).collect();
     report.warnings = at("warn: ").chain(at("warning: ")).map(str::to_owned).collect();
+    report.keeps_data = host.folder().join("plugins/data").exists();
     report.used_network = !host.http_requests().is_empty();
     if report.used_network {
         // Its errors may be our doing.
@@ -159,9 +162,18 @@ fn provider(host: &Harness) -> String {
 
 impl Report {
     fn new(manifest: Result<Manifest, Failure>) -> Self {
-        let (errors, warnings, used_network, models, routes_to_itself, provider) =
+        let (errors, warnings, used_network, keeps_data, models, routes_to_itself, provider) =
             Default::default();
-        Self { manifest, errors, warnings, used_network, models, routes_to_itself, provider }
+        Self {
+            manifest,
+            errors,
+            warnings,
+            used_network,
+            keeps_data,
+            models,
+            routes_to_itself,
+            provider,
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 use std::{
     fmt::Write as _,
     fs,
-    io::{self, Seek, Write},
     path::{Path, PathBuf},
 };
 
@@ -16,18 +15,17 @@ use crate::{
     names, output,
     platform::{Platform, Target},
     probe::{Failure, Job},
-    proxy::{Config, Folder, Location, PluginFile},
+    proxy::{Config, Folder, Location, PluginFile, stamp},
 };
 
 const DIGEST_LENGTH: usize = 8;
-const STAMP: &str = "# cargo cliproxy installed ";
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The proxy's config file, or its plugin folder
     ///
     /// A running proxy looks for new libraries only when its config changes. Given the config,
-    /// this command writes one comment at its end to make that happen.
+    /// this command writes one comment in it to make that happen.
     #[arg(value_name = "CONFIG|DIR")]
     destination: PathBuf,
     #[command(flatten)]
@@ -160,20 +158,6 @@ fn rehearse(
         Err(Failure::Refused(_)) if live.is_none() => Ok(None),
         Err(failure) => bail!("not installed, since {}", redact(&failure.to_string())),
     }
-}
-
-/// Changes the config's content but not its meaning. The proxy watches the file itself, so a
-/// rename would not do.
-fn stamp(config: &Path, name: &str) -> io::Result<()> {
-    let mut file = fs::File::options().read(true).write(true).open(config)?;
-    let text = io::read_to_string(&file)?;
-    let last_line = text.trim_end().rfind('\n').map_or(0, |at| at + 1);
-    let kept = if text[last_line..].starts_with(STAMP) { &text[..last_line] } else { &text };
-    let line = format!("{}{STAMP}{name}\n", if kept.ends_with('\n') { "" } else { "\n" });
-    // Cut first: at every moment the file is a whole config.
-    file.set_len(kept.len() as u64)?;
-    file.seek(io::SeekFrom::End(0))?;
-    file.write_all(line.as_bytes())
 }
 
 fn config_block(id: &str, manifest: Option<&Manifest>) -> Result<String> {

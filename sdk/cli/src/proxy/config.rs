@@ -8,8 +8,9 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::tabs;
 use crate::{
-    files, names,
+    files,
     yaml::{self, Node, Value},
 };
 
@@ -51,6 +52,7 @@ impl Config {
     fn parse(source: &str, working_dir: &Path) -> Result<Self> {
         let source = source.trim_start_matches('\u{feff}');
         let root = yaml::parse(source)?;
+        tabs::check(source)?;
         let root = section(root.as_deref(), "the document")?;
         let plugins = section(root.get("plugins").copied(), "`plugins`")?;
         let oauth = root.get("oauth").and_then(|oauth| oauth.own("auth-dir"));
@@ -85,7 +87,7 @@ impl Block {
         let stored = |key| {
             let text = node.own("store")?.own(key)?.text()?.trim();
             let version = text.strip_prefix(['v', 'V']).unwrap_or(text);
-            names::is_version(version).then(|| version.to_owned())
+            cliproxy_abi::name::is_version(version).then(|| version.to_owned())
         };
         let own = node.entries().filter(|(key, _)| !["enabled", "priority", "store"].contains(key));
         Ok(Self {
@@ -164,7 +166,8 @@ fn priority(node: Option<&Node>) -> Result<i64> {
         .find_map(|(prefix, radix)| i64::from_str_radix(digits.strip_prefix(prefix)?, *radix).ok());
     let fractional = || digits.parse::<f64>().ok().filter(|n| n.is_finite()).map(|n| n as i64);
     let number = based.or_else(fractional).map(|number| number.saturating_mul(sign));
-    number.with_context(|| format!("line {}: `priority` must be a number", node.line))
+    number
+        .with_context(|| format!("line {}: `priority` must be a number, without quotes", node.line))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::{names, platform::Platform};
+use crate::platform::Platform;
 
 /// The plugin files of one platform, in the order in which the proxy finds them.
 pub struct Folder {
@@ -60,7 +60,7 @@ impl PluginFile {
         let name = path.file_name()?.to_str()?;
         let (stem, extension) = name.split_at(name.rfind('.')?);
         extension.eq_ignore_ascii_case(platform.extension()).then_some(())?;
-        let (id, version) = names::split_stem(stem)?;
+        let (id, version) = cliproxy_abi::name::split(stem)?;
         Some(Self { id: id.to_owned(), version: version.map(str::to_owned), path })
     }
 

@@ -2,6 +2,9 @@
 
 mod config;
 mod folder;
+mod stamp;
+mod tabs;
 
 pub use config::{Block, Config, Location};
 pub use folder::{Folder, PluginFile};
+pub use stamp::stamp;

@@ -143,3 +143,46 @@ fn an_executor_needs_a_route_or_a_credential() {
     finds(doctor(&folder, &[A], ""), "no enabled credential of type `acme`");
     doctor(folder.write("auths/on.json", r#"{"type": "acme"}"#), &[A], "").ok();
 }
+
+#[test]
+fn what_an_editor_does_not_show_is_named() {
+    let folder = Folder::new();
+    let utf16 = "\u{feff}plugins: {}".encode_utf16().flat_map(u16::to_le_bytes);
+    let utf16: Vec<_> = utf16.collect();
+    for (config, cause) in [
+        (&utf16[..], "config.yaml is in UTF-16; save it as UTF-8"),
+        (&utf16[2..], "is in UTF-16"),
+        (b"port: 1\n# caf\xe9", "line 2 of config.yaml is not UTF-8"),
+        (b"plugins:\n\tenabled: true", "line 2: it is indented with a tab"),
+        (b"plugins:\n  enabled: true\n  \tdir: a", "line 3: it is indented with a tab"),
+        (b"plugins:\n\t# note\n  enabled: true", "line 2: it is indented with a tab"),
+        ("port: 1\nhost:\u{a0}a\nplugins: {}".as_bytes(), "line 2: it has a no-break space"),
+        (b"```yaml\nplugins: {}\n```", "line 1: it is a Markdown fence"),
+    ] {
+        folder.write("config.yaml", config).run("doctor").refused(cause);
+    }
+}
+
+#[test]
+fn saved_state_must_be_whole_and_its_folder_writable() {
+    let folder = with(example("cooldown-scheduler"));
+    doctor(&folder, &[A], "").ok();
+    assert_eq!(folder.list("plugins"), [library("a")]);
+
+    // Unlike a mode, a file in the folder's place also stops root.
+    folder.write("plugins/data", "");
+    finds(doctor(&folder, &[A], ""), "cannot write to its data folder")
+        .says("CLIPROXY_PLUGIN_DATA");
+    std::fs::remove_file(folder.path("plugins/data")).unwrap();
+
+    let state = "plugins/data/a/ledger.state";
+    doctor(folder.write(state, r#"{"version":1,"value":{}}"#), &[A], "").ok();
+    for (stored, cause) in [
+        ("", "cut off"),
+        (r#"{"version":1,"value":{"sk-sec"#, "cut off"),
+        (r#""sk-sec""#, "damaged"),
+    ] {
+        let run = finds(doctor(folder.write(state, stored), &[A], ""), cause).says("ledger.state");
+        assert!(!run.stdout.contains("sk-sec"));
+    }
+}

@@ -75,3 +75,12 @@ fn a_build_that_the_proxy_would_drop_replaces_nothing() {
     folder.run("install proxy/config.yaml").refused("loads only its version 2.0.0");
     folder.run("install proxy/absent").refused("cannot read proxy/absent");
 }
+
+#[test]
+fn a_block_scalar_on_the_last_line_keeps_its_value() {
+    let folder = Folder::with_stub(&registration(|_| ()));
+    let config = format!("{ENABLED}\nnote: |\n  no line break follows");
+    folder.write("proxy/config.yaml", &config).run("install proxy/config.yaml").ok();
+    let comment = format!("# cargo cliproxy installed {}\n", installed(&folder)[0]);
+    assert_eq!(folder.read("proxy/config.yaml"), comment + &config);
+}

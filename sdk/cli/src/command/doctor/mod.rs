@@ -1,3 +1,4 @@
+mod data;
 mod placement;
 mod traffic;
 
@@ -134,6 +135,7 @@ fn examine<'a>(
     match &report.manifest {
         Ok(_) => {
             case.problems.extend(report.errors.iter().map(|line| logged("an error", line)));
+            case.problems.extend(data::problems(id, config, report.keeps_data));
             case.report = Some(report);
         }
         Err(failure) => case.problems.push(block.redact(&failure.to_string()) + advice(failure)),
