@@ -7,6 +7,8 @@ mod home;
 mod image;
 #[cfg(feature = "testing")]
 pub(crate) mod loader;
+#[cfg(target_os = "linux")]
+pub(crate) mod memory_file;
 mod transport;
 
 pub use export::init;

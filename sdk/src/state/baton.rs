@@ -1,16 +1,28 @@
 //! A lock between instances, which may live in different libraries and so share only files.
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::disk::{private_file, private_folder};
+
+/// How long a caller waits for another instance, which may be paused or stuck.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
+/// How long it sleeps between tries. The system has no lock with a timeout.
+pub(crate) const RETRY: Duration = Duration::from_millis(1);
 
 /// A lock whose holder can see that someone is waiting for it, and cannot overtake them.
 #[derive(Debug)]
 pub(crate) struct Baton {
-    held: PathBuf,
+    pub held: PathBuf,
     /// Locked by whoever is waiting for `held`.
-    wanted: PathBuf,
+    pub wanted: PathBuf,
 }
+
+/// A waiter's place in the queue, given up when dropped.
+#[derive(Default)]
+pub(crate) struct Place(Option<File>);
 
 impl Baton {
     /// Uses `path` with two other extensions.
@@ -18,51 +30,52 @@ impl Baton {
         Self { held: path.with_extension("lock"), wanted: path.with_extension("queue") }
     }
 
-    /// Waits for the baton, which is held until the file is dropped.
-    pub fn take(&self) -> io::Result<File> {
-        let mut folders = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        self.held.parent().map_or(Ok(()), |folder| folders.recursive(true).create(folder))?;
-
-        let (wanted, held) = (private_file().open(&self.wanted)?, private_file().open(&self.held)?);
-        lock(&wanted)?;
-        lock(&held)?;
+    /// Takes the baton, which is held until the file is dropped, or else queues for it.
+    pub fn try_take(&self, place: &mut Place) -> io::Result<Option<File>> {
+        let wanted = match place.0.take() {
+            Some(wanted) => Some(wanted),
+            None => {
+                self.held.parent().map_or(Ok(()), private_folder)?;
+                try_lock(&self.wanted)?
+            }
+        };
+        let Some(wanted) = wanted else { return Ok(None) };
+        let held = try_lock(&self.held)?;
+        place.0 = held.is_none().then_some(wanted);
         Ok(held)
     }
 
+    /// Waits for the baton, and fails with `TimedOut` after `limit`.
+    pub fn take(&self, limit: Duration) -> io::Result<File> {
+        let (began, mut place) = (Instant::now(), Place::default());
+        loop {
+            match self.try_take(&mut place)? {
+                Some(held) => return Ok(held),
+                None if began.elapsed() > limit => return Err(self.timed_out(limit)),
+                None => std::thread::sleep(RETRY),
+            }
+        }
+    }
+
+    pub fn timed_out(&self, limit: Duration) -> io::Error {
+        let cause = format!(
+            "another proxy or version of this plugin has held {} for over {limit:?}; it may be \
+             paused or stuck",
+            self.held.display()
+        );
+        io::Error::new(io::ErrorKind::TimedOut, cause)
+    }
+
     pub fn is_wanted(&self) -> io::Result<bool> {
-        match private_file().open(&self.wanted)?.try_lock() {
-            Ok(()) => Ok(false),
-            Err(TryLockError::WouldBlock) => Ok(true),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
-    }
-
-    /// Removes the files, once nobody will use them again.
-    pub fn discard(&self) {
-        for path in [&self.held, &self.wanted] {
-            // Another instance may have been first.
-            let _ = std::fs::remove_file(path);
-        }
+        Ok(try_lock(&self.wanted)?.is_none())
     }
 }
 
-/// Go's runtime signals its threads all the time.
-fn lock(file: &File) -> io::Result<()> {
-    loop {
-        match file.lock() {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
-        }
+fn try_lock(path: &Path) -> io::Result<Option<File>> {
+    let file = private_file().open(path)?;
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
     }
-}
-
-/// Opens or creates a file that only its owner can read.
-pub(crate) fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
 }

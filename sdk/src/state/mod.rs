@@ -1,9 +1,9 @@
 //! Fields of a plugin that the SDK looks after.
 
-mod baton;
+pub(crate) mod baton;
+pub(crate) mod disk;
 mod per_request;
 mod saved;
 
-pub(crate) use baton::{Baton, private_file};
 pub use per_request::PerRequest;
 pub use saved::{Saved, State};

@@ -2,8 +2,10 @@
 
 mod guards;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod lifecycle;
 mod limits;
 mod properties;
+mod saved;
 mod secrets;
 
 use cliproxy_sdk::testing::{Harness, Setup};

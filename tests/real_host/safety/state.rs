@@ -1,6 +1,7 @@
 //! Timers and saved state, through reloads, updates and sudden ends.
 
-use std::{fs, thread, time::Duration};
+use std::time::{Duration, Instant};
+use std::{fs, thread};
 
 use cliproxy_tests::*;
 use serde_json::Value;
@@ -134,4 +135,82 @@ fn sigterm_after_half_a_minute_loses_under_a_second() {
     let worst = lost.max().unwrap();
     println!("measured: SIGTERM lost at most {worst} ms of changes");
     assert!(worst < 1000, "{worst} ms of changes were lost");
+}
+
+#[test]
+fn a_stop_that_hangs_does_not_keep_the_next_version_from_starting() {
+    let host = Host::builder().plugin(ticker(1), "stop_takes: 3h").start();
+    await_ticks(&host, 1);
+    update_to(&host, 2);
+    await_ticks(&host, 1);
+    host.wait_for_log("a lifecycle hook still runs");
+}
+
+#[test]
+fn the_hand_over_needs_no_temporary_folder() {
+    let host = Host::builder().plugin(ticker(1), "").start();
+    await_ticks(&host, 1);
+    // The host's folder is also its temporary one.
+    let files = fs::read_dir(host.dir()).unwrap().map(|entry| entry.unwrap().path());
+    assert_eq!(files.filter(|file| file.extension().is_some_and(|it| it == "lock")).count(), 0);
+    update_to(&host, 2);
+    await_ticks(&host, 25);
+    let mut turns: Vec<_> = ticks(&host).iter().map(|tick| tick.instance).collect();
+    turns.dedup();
+    assert!(turns.len() <= 2, "both versions tick: {turns:?}");
+}
+
+#[test]
+fn a_backup_copied_in_under_a_running_proxy_is_carried_on() {
+    let host = Host::builder().plugin(ticker(1), "").start();
+    wait_until("a write", || saved_ticks(&host) > 0);
+    let backup = r#"{"version":1,"value":{"ticks":9000000,"requests":7,"echoes":[],"newer":1}}"#;
+    let file = host.dir().join("plugins/data/ticker/counts.state");
+    fs::write(&file, backup).unwrap();
+    wait_until("a write on top of the backup", || saved_ticks(&host) > 9_000_000);
+    assert_eq!(status(&host)["requests"], 7);
+    assert!(fs::read_to_string(file).unwrap().contains(r#""newer":1"#));
+}
+
+#[test]
+fn a_folder_that_cannot_be_written_is_named_at_registration_and_can_be_repaired() {
+    // Unlike a mode, a file in the folder's place also stops root.
+    let host =
+        Host::builder().plugin(ticker(1), "start_takes: 3h").file("plugins/data", "").start();
+    let line = host.wait_for_log("cannot write to the data folder");
+    assert!(
+        line.contains("plugins/data/ticker") && line.contains("CLIPROXY_PLUGIN_DATA"),
+        "{line}"
+    );
+    fs::remove_file(host.dir().join("plugins/data")).unwrap();
+    assert_eq!(status(&host)["requests"], 0);
+}
+
+#[test]
+fn two_proxies_on_one_folder_lose_nothing_and_outlast_each_others_pause() {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let shared = tempfile::tempdir().unwrap();
+    let setup = Host::builder().env("CLIPROXY_PLUGIN_DATA", shared.path().to_str().unwrap());
+    let [one, other] = [(); 2].map(|()| setup.clone().plugin(ticker(1), "").start());
+    let mut waits = Vec::from_iter([&one, &other].repeat(20).into_iter().map(|host| {
+        let began = Instant::now();
+        host.chat("ticker", "1 0 1").send().ok();
+        began.elapsed()
+    }));
+    waits.sort();
+    println!("measured: taking turns, a request took {:?}, and at most {:?}", waits[20], waits[39]);
+    assert_eq!(status(&one)["requests"], 40);
+
+    let pid = Pid::from_raw(other.pid() as i32).unwrap();
+    let ask = || one.manage("GET", "/plugins/ticker/status").send().status;
+    wait_until("a pause during the other's turn", || {
+        kill_process(pid, Signal::CONT).unwrap();
+        status(&other);
+        kill_process(pid, Signal::STOP).unwrap();
+        ask() != 200
+    });
+    one.wait_for_log("it may be paused or stuck");
+    kill_process(pid, Signal::CONT).unwrap();
+    wait_until("the first proxy to recover", || ask() == 200);
 }

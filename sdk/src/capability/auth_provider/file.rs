@@ -4,12 +4,12 @@
 //! enabled whatever the file says.
 
 use std::path::{Path, PathBuf};
-use std::{fs, io::Write, sync::Mutex};
+use std::{fs, sync::Mutex};
 
 use serde_json::{Map, Value};
 
 use crate::error::{ErrorContext, Result};
-use crate::state::private_file;
+use crate::state::disk::Replacement;
 use crate::sync::lock;
 use crate::types::Credential;
 use crate::wire;
@@ -38,13 +38,7 @@ impl AccountFile {
         }
         content.extend(fields);
         let json = serde_json::to_vec(&content)?;
-        let unfinished = self.0.with_extension("unfinished");
-        let write = || {
-            let mut file = private_file().truncate(true).open(&unfinished)?;
-            file.write_all(&json)?;
-            file.sync_all()?;
-            fs::rename(&unfinished, &self.0)
-        };
-        write().with_context(|| format!("writing {}", self.0.display()))
+        let written = Replacement::write(&self.0, &json).and_then(Replacement::commit);
+        written.map(drop).with_context(|| format!("writing {}", self.0.display()))
     }
 }

@@ -1,11 +1,13 @@
 //! Work that no request starts.
 
+mod signals;
+mod succession;
 mod supervisor;
 mod timers;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
-use supervisor::Supervisor;
+use supervisor::{Supervisor, attempt};
 pub use timers::Timers;
 
 use super::{Moment, Options, Registry};
@@ -13,11 +15,12 @@ use crate::error::Result;
 use crate::host::Context;
 use crate::sync::lock;
 
-/// Starts and stops background work. Each method runs on an SDK thread, where it stalls nothing,
-/// and its error or panic is logged.
+/// Starts and stops background work. The methods run one at a time on an SDK thread, where they
+/// stall no request, and an error or a panic is logged.
 ///
 /// Of two versions of a plugin in one proxy only the newest works: the old one is stopped before the
-/// new one starts, on every host. A reload that changes no setting calls nothing.
+/// new one starts, on every host, unless that takes over five seconds. A reload that changes no
+/// setting calls nothing.
 ///
 /// ```
 /// use cliproxy_sdk::{Lifecycle, Timers, lifecycle, prelude::*};
@@ -53,7 +56,8 @@ pub trait Lifecycle: Send + Sync + 'static {
     where
         Self: Sized;
 
-    /// Runs after a reload has changed the settings.
+    /// Runs after a reload has changed the settings. Changes that come while a method runs give one
+    /// call after it.
     fn settings_changed(&self, cx: &Context) -> Result<()> {
         let _ = cx;
         Ok(())
@@ -71,14 +75,12 @@ pub trait Lifecycle: Send + Sync + 'static {
 #[doc(hidden)]
 pub fn declare<P: Lifecycle>(registry: &mut Registry<P>, _: Options<P>) {
     let link = registry.link.clone();
-    let running = Mutex::new(None::<Supervisor>);
+    let (running, order) = (Mutex::new(None::<Supervisor>), Arc::default());
     registry.hook = Some(Box::new(move |plugin, moment| {
         let mut running = lock(&running);
         match moment {
             Moment::Active if running.is_none() => {
-                *running = Supervisor::start(&link, plugin)
-                    .inspect_err(|error| log::error!("start: {error}"))
-                    .ok();
+                *running = attempt("start", || Supervisor::start(&link, plugin, &order));
             }
             Moment::Active => {}
             Moment::SettingsChanged => running.iter().for_each(Supervisor::settings_changed),

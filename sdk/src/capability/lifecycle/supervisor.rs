@@ -1,54 +1,60 @@
 //! One run of a plugin's background work, from `start` to `stop`.
+//!
+//! One thread calls the author's hooks, so they never overlap. Another holds the baton and runs no
+//! author code, so it can hand over to the next version even when a hook hangs.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::Lifecycle;
-use super::timers::{Stop, Timers};
+use super::signals::{Seen, Signals};
+use super::succession::Succession;
+use super::timers::Timers;
 use crate::error::{Error, Result};
 use crate::host::{Context, Link};
-use crate::state::Baton;
+use crate::sync::lock;
 
 /// How soon an instance notices that a newer one is waiting.
 const SUCCESSOR_POLL: Duration = Duration::from_millis(100);
 /// How long a running task may delay `stop`, and `stop` the host.
 const PATIENCE: Duration = Duration::from_secs(1);
+/// How long the hooks may delay the next version.
+const HAND_OVER: Duration = Duration::from_secs(5);
 
 /// Nothing is ever sent on it: its receiver learns when every holder has finished.
 type Unfinished = Sender<()>;
 
 pub(super) struct Supervisor {
-    /// Each message is a change of settings, and hanging up stops the run.
-    changes: Sender<()>,
+    signals: Arc<Signals>,
     finished: Receiver<()>,
 }
 
 impl Supervisor {
-    pub fn start<P: Lifecycle>(link: &Arc<Link>, plugin: &Arc<P>) -> Result<Self> {
-        let (changes, changed) = mpsc::channel();
+    /// The hooks run under `order`, so a resumed instance starts only after its own `stop`.
+    pub fn start<P: Lifecycle>(
+        link: &Arc<Link>,
+        plugin: &Arc<P>,
+        order: &Arc<Mutex<()>>,
+    ) -> Result<Self> {
+        // Here and not on the thread, since the host registers one version at a time.
+        let succession = Succession::join(&Context::background(link));
         let (unfinished, finished) = mpsc::channel();
-        let (tasks, tasks_finished) = mpsc::channel();
-        let run = Run {
-            link: link.clone(),
-            plugin: plugin.clone(),
-            stop: Arc::default(),
-            _unfinished: tasks,
-        };
+        let (signals, order) = (Arc::<Signals>::default(), order.clone());
+        let run = Run { link: link.clone(), plugin: plugin.clone(), signals: signals.clone() };
         link.spawn("lifecycle", move || {
             let _unfinished: Unfinished = unfinished;
-            run.supervise(&changed, &tasks_finished)
+            Arc::new(run).supervise(succession, order)
         })?;
-        Ok(Self { changes, finished })
+        Ok(Self { signals, finished })
     }
 
     pub fn settings_changed(&self) {
-        // A run that has given way to a newer version no longer listens.
-        let _ = self.changes.send(());
+        self.signals.send(|seen| seen.settings += 1);
     }
 
     pub fn stop(self) {
-        drop(self.changes);
+        self.signals.stop();
         let _ = self.finished.recv_timeout(2 * PATIENCE);
     }
 }
@@ -56,77 +62,83 @@ impl Supervisor {
 struct Run<P> {
     link: Arc<Link>,
     plugin: Arc<P>,
-    stop: Arc<Stop>,
-    _unfinished: Unfinished,
+    signals: Arc<Signals>,
 }
 
 impl<P: Lifecycle> Run<P> {
-    fn supervise(self, changed: &Receiver<()>, tasks_finished: &Receiver<()>) -> Result<()> {
-        let baton = baton(&self.link);
-        let held = baton.take().inspect_err(|error| {
-            log::warn!("cannot lock a temporary file, so an older version of this plugin may keep working: {error}");
+    fn supervise(
+        self: Arc<Self>,
+        succession: Result<Succession>,
+        order: Arc<Mutex<()>>,
+    ) -> Result<()> {
+        // Several versions may be ahead of this one.
+        let turn = succession.and_then(|line| Ok((line.baton.take(6 * HAND_OVER)?, line)));
+        let turn = turn.inspect_err(|error| {
+            log::error!("an older version of this plugin may keep working beside it: {error}");
         });
-        self.spawn("start", Self::start)?;
-        loop {
-            match changed.recv_timeout(SUCCESSOR_POLL) {
-                Ok(()) => self
-                    .spawn("settings_changed", |run| run.plugin.settings_changed(&run.context()))?,
-                Err(RecvTimeoutError::Timeout) if !baton.is_wanted().unwrap_or(false) => {}
-                Err(_) => break,
-            }
-        }
+        let (unfinished, finished) = mpsc::channel();
+        self.spawn("lifecycle hooks", unfinished, move |run| {
+            let _order = lock(&order);
+            run.call_hooks();
+        })?;
 
-        self.stop.signal();
-        let Self { link, plugin, _unfinished: own, .. } = self;
-        drop(own);
-        let _ = tasks_finished.recv_timeout(PATIENCE);
-        let stopped = plugin.stop(&Context::background(&link));
-        if link.is_closing() {
-            baton.discard();
+        let is_wanted = || turn.as_ref().is_ok_and(|(_, it)| it.baton.is_wanted().unwrap_or(false));
+        while !self.signals.wait(SUCCESSOR_POLL, |seen| seen.stopped).stopped && !is_wanted() {}
+        self.signals.stop();
+        if finished.recv_timeout(HAND_OVER) == Err(RecvTimeoutError::Timeout) {
+            log::warn!(
+                "a lifecycle hook still runs after {HAND_OVER:?}; the next version may start"
+            );
         }
-        drop(held);
-        stopped.map_err(Error::internal)
+        if let (Ok((_, succession)), true) = (&turn, self.link.is_closing()) {
+            succession.discard();
+        }
+        Ok(())
     }
 
-    fn start(&self) -> Result<()> {
+    fn call_hooks(self: &Arc<Self>) {
+        let cx = Context::background(&self.link);
+        let (unfinished, tasks_finished) = mpsc::channel();
         let mut timers = Timers(Vec::new());
-        let started = Error::catch(|| self.plugin.start(&self.context(), &mut timers));
+        attempt("start", || self.plugin.start(&cx, &mut timers));
+        let began = self.link.clock.instant();
         for timer in timers.0 {
-            self.spawn("timer", |run| {
-                timer.run(&run.plugin, &run.context(), &run.stop);
-                Ok(())
-            })?;
+            attempt("timer", || {
+                self.spawn("timer", unfinished.clone(), move |run| {
+                    timer.run(&run.plugin, &Context::background(&run.link), &run.signals, began);
+                })
+            });
         }
-        started
+        drop(unfinished);
+
+        let mut handled = 0;
+        while let Seen { stopped: false, settings, .. } =
+            self.signals.wait(Duration::MAX, |seen| seen.stopped || seen.settings != handled)
+        {
+            handled = settings;
+            attempt("settings_changed", || self.plugin.settings_changed(&cx));
+            self.signals.send(|seen| seen.applied += 1);
+        }
+        let _ = tasks_finished.recv_timeout(PATIENCE);
+        attempt("stop", || self.plugin.stop(&cx));
     }
 
     fn spawn(
-        &self,
+        self: &Arc<Self>,
         name: &'static str,
-        work: impl FnOnce(&Self) -> Result<()> + Send + 'static,
+        unfinished: Unfinished,
+        work: impl FnOnce(&Arc<Self>) + Send + 'static,
     ) -> Result<()> {
-        let (link, plugin, stop) = (self.link.clone(), self.plugin.clone(), self.stop.clone());
-        let run = Self { link, plugin, stop, _unfinished: self._unfinished.clone() };
-        // No client reads these errors, so all of them go to the log.
-        self.link.spawn(name, move || work(&run).map_err(Error::internal))
-    }
-
-    fn context(&self) -> Context<'_> {
-        Context::background(&self.link)
+        let run = self.clone();
+        self.link.spawn(name, move || {
+            let _unfinished = unfinished;
+            work(&run);
+            Ok(())
+        })
     }
 }
 
-/// Shared by this plugin's versions in this process only: a login command, or a second proxy on the
-/// same folder, is not a successor.
-fn baton(link: &Link) -> Baton {
-    // FNV-1a, since versions built by different compilers must agree on the name.
-    let home = link
-        .home
-        .data_dir
-        .as_ref()
-        .map_or(link.home.id.as_bytes(), |dir| dir.as_os_str().as_encoded_bytes());
-    let hash = home.iter().fold(0xcbf2_9ce4_8422_2325_u64, |hash, &byte| {
-        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
-    });
-    Baton::new(&std::env::temp_dir().join(format!("cliproxy-{}-{hash:x}", std::process::id())))
+/// Runs author code. No client reads its error, so the log gets it.
+pub(super) fn attempt<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Option<T> {
+    Error::catch(work).inspect_err(|error| Error::internal(error).report(name)).ok()
 }

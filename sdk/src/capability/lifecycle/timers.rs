@@ -1,11 +1,12 @@
 //! Tasks that repeat.
 
-use std::sync::{Condvar, Mutex, PoisonError};
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::{Duration, Instant};
 
-use crate::error::{Error, Result};
+use super::signals::{Seen, Signals};
+use super::supervisor::attempt;
+use crate::error::Result;
 use crate::host::Context;
-use crate::sync::lock;
 
 /// A zero interval from a setting must not spin a core.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(1);
@@ -33,7 +34,8 @@ impl<P> Timers<P> {
         self.every_with(move |_| interval, task);
     }
 
-    /// Runs `task` at an interval that is read before each wait, such as one from the settings.
+    /// Runs `task` at an interval from the settings. It is read before each wait, and again when
+    /// the settings change, so a new interval applies to the wait that is under way.
     pub fn every_with(
         &mut self,
         interval: impl Fn(&P) -> Duration + Send + 'static,
@@ -44,10 +46,19 @@ impl<P> Timers<P> {
 }
 
 impl<P> Timer<P> {
-    pub fn run(mut self, plugin: &P, cx: &Context, stop: &Stop) {
-        while !stop.wait((self.interval)(plugin).max(SHORTEST_INTERVAL)) {
-            if let Err(error) = Error::catch(|| (self.task)(plugin, cx)) {
-                log::error!("timer: {error}");
+    pub fn run(mut self, plugin: &P, cx: &Context, signals: &Signals, mut since: Instant) {
+        let clock = &cx.link.clock;
+        while let seen @ Seen { stopped: false, .. } = signals.now() {
+            // After a panic here, only new settings can give an interval.
+            let interval = attempt("timer", || Ok((self.interval)(plugin)));
+            let interval = interval.unwrap_or(Duration::MAX).max(SHORTEST_INTERVAL);
+            while signals.now() == seen {
+                let Some(nap) = clock.nap(since, interval) else {
+                    attempt("timer", || (self.task)(plugin, cx));
+                    since = clock.instant();
+                    break;
+                };
+                signals.wait(nap, |now| *now != seen);
             }
         }
     }
@@ -56,26 +67,5 @@ impl<P> Timer<P> {
 impl<P> fmt::Debug for Timers<P> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Timers").field("len", &self.0.len()).finish()
-    }
-}
-
-/// Tells every timer to end.
-#[derive(Default)]
-pub(super) struct Stop(Mutex<bool>, Condvar);
-
-impl Stop {
-    pub fn signal(&self) {
-        *lock(&self.0) = true;
-        self.1.notify_all();
-    }
-
-    /// Whether the signal has come, waiting up to `limit` for it.
-    fn wait(&self, limit: Duration) -> bool {
-        let stopped = lock(&self.0);
-        *self
-            .1
-            .wait_timeout_while(stopped, limit, |stopped| !*stopped)
-            .unwrap_or_else(PoisonError::into_inner)
-            .0
     }
 }

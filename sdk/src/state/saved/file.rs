@@ -4,104 +4,115 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-
-use super::State;
+use super::{State, format, unknown::Unknown};
 use crate::error::{Error, Result};
-use crate::state::baton::{self, Baton};
-use crate::wire;
+use crate::state::baton::{self, Baton, Place};
+use crate::state::disk::{self, Replacement, Stamp};
 
-/// The stored format.
-#[derive(Serialize, Deserialize)]
-struct Stored<T> {
-    version: u32,
-    value: T,
-}
-
-pub(super) fn encode<T: State>(value: &T) -> Result<Vec<u8>> {
-    Ok(serde_json::to_vec(&Stored { version: T::VERSION, value })?)
-}
-
-#[derive(Debug)]
 pub(super) struct StateFile {
     path: PathBuf,
     baton: Baton,
+    /// The lock, while this instance has its turn.
+    turn: Option<File>,
+    /// The lock's file counts the writes of all instances. This is the count as last seen.
+    revision: u64,
+    /// The file as it was last read or written here.
+    stamp: Stamp,
+    unknown: Unknown,
+}
+
+/// What became of the file while others had their turn.
+#[derive(PartialEq)]
+pub(super) enum Meanwhile {
+    Untouched,
+    Written,
 }
 
 impl StateFile {
-    pub fn new(folder: &Path, name: &str) -> Self {
-        let path = folder.join(format!("{name}.state"));
-        Self { baton: Baton::new(&path), path }
+    pub fn new(path: &Path) -> Self {
+        let (turn, revision, stamp, unknown) = Default::default();
+        Self { baton: Baton::new(path), path: path.to_owned(), turn, revision, stamp, unknown }
     }
 
-    pub fn lock(&self) -> Result<Locked> {
-        self.baton.take().map(Locked).map_err(|error| self.failure("lock", error.into()))
+    pub fn has_turn(&self) -> bool {
+        self.turn.is_some()
     }
 
-    pub fn is_wanted(&self) -> Result<bool> {
-        Ok(self.baton.is_wanted()?)
+    /// `None` while another instance has the turn.
+    pub fn try_begin_turn(&mut self, place: &mut Place) -> Result<Option<Meanwhile>> {
+        let taken = self.baton.try_take(place).map_err(|cause| self.unwritable(&cause))?;
+        let Some(mut turn) = taken else { return Ok(None) };
+        let mut count = Vec::new();
+        turn.read_to_end(&mut count)?;
+        let revision = count.first_chunk().map_or(0, |count| u64::from_le_bytes(*count));
+        let written = revision != self.revision || self.was_replaced();
+        (self.turn, self.revision) = (Some(turn), revision);
+        Ok(Some(if written { Meanwhile::Written } else { Meanwhile::Untouched }))
     }
 
-    pub fn load<T: State>(&self) -> Result<T> {
-        let loaded = match fs::read(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
-            read => read.map_err(Error::from).and_then(|json| decode(&json)),
-        };
-        loaded.map_err(|error| {
-            self.failure("read", error)
-                .map_message(|cause| format!("{cause}; it is left as it is: mend or remove it"))
+    pub fn end_turn(&mut self) {
+        self.turn = None;
+    }
+
+    /// Whether someone has changed or deleted the file, as an operator does without the lock.
+    pub fn was_replaced(&self) -> bool {
+        Stamp::of(&self.path).is_ok_and(|stamp| stamp != self.stamp)
+    }
+
+    pub fn load<T: State>(&mut self) -> Result<T> {
+        self.read().map_err(|cause| {
+            Error::internal(format_args!(
+                "cannot read {}: {cause}; it is left as it is: repair or remove it",
+                self.path.display()
+            ))
         })
     }
 
-    pub fn store<T: State>(&self, json: &[u8]) -> Result<()> {
-        // A NaN, for one, is written as `null`, and the next start could not read it.
-        decode::<T>(json)
-            .map_err(|error| self.failure("write a value that could not be read back to", error))?;
-        // The lock makes one fixed name safe, and so a crash leaves no litter.
-        let unfinished = self.path.with_extension("unfinished");
-        let write = || {
-            let mut file = baton::private_file().truncate(true).open(&unfinished)?;
-            file.write_all(json)?;
-            file.sync_all()?;
-            fs::rename(&unfinished, &self.path)
+    fn read<T: State>(&mut self) -> Result<T> {
+        // The stamp comes first, so that a copy which is still under way is noticed.
+        (self.stamp, self.unknown) = (Stamp::of(&self.path)?, Unknown::None);
+        let json = match fs::read_to_string(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
+            read => read?,
         };
-        write().map_err(|error| self.failure("write", error.into()))
+        let (value, migrated) = format::decode(&json)?;
+        if !migrated {
+            self.unknown = Unknown::Unexamined(json);
+        }
+        Ok(value)
     }
 
-    fn failure(&self, action: &str, cause: Error) -> Error {
-        Error::internal(format_args!("cannot {action} {}: {cause}", self.path.display()))
+    /// The whole file for an encoded value. Fails if the next start could not read it.
+    pub fn content<T: State>(&mut self, encoded: String) -> Result<String> {
+        let json = self.unknown.carry_over::<T>(encoded)?;
+        format::decode::<T>(&json)?;
+        Ok(json)
+    }
+
+    /// Gives `false`, and leaves the file alone, if it [was replaced](Self::was_replaced).
+    pub fn store(&mut self, content: &str) -> Result<bool> {
+        self.replace(content).map_err(|cause| self.unwritable(&cause))
+    }
+
+    fn replace(&mut self, content: &str) -> io::Result<bool> {
+        let mut turn = self.turn.as_ref().ok_or_else(|| io::Error::other("it is not locked"))?;
+        self.revision = self.revision.wrapping_add(1);
+        turn.rewind()?;
+        turn.write_all(&self.revision.to_le_bytes())?;
+        let replacement = Replacement::write(&self.path, content.as_bytes())?;
+        if self.was_replaced() {
+            return Ok(false);
+        }
+        self.stamp = replacement.commit()?;
+        Ok(true)
+    }
+
+    fn unwritable(&self, cause: &io::Error) -> Error {
+        disk::unwritable(self.path.parent().unwrap_or(&self.path), cause)
     }
 }
 
-fn decode<T: State>(json: &[u8]) -> Result<T> {
-    let Stored { version, value } = wire::parse::<Stored<&RawValue>>("state", json)?;
-    let value = value.get().as_bytes();
-    match version.cmp(&T::VERSION) {
-        std::cmp::Ordering::Equal => wire::parse("state", value),
-        std::cmp::Ordering::Less => T::migrate(version, wire::parse("state", value)?),
-        std::cmp::Ordering::Greater => Err(Error::internal(format_args!(
-            "it has version {version}, and this plugin knows only {}",
-            T::VERSION
-        ))),
-    }
-}
-
-/// The lock. Its file counts the writes, so that a holder can tell whether its copy is current.
-pub(super) struct Locked(File);
-
-impl Locked {
-    pub fn revision(&mut self) -> Result<u64> {
-        let mut count = Vec::new();
-        self.0.rewind()?;
-        self.0.read_to_end(&mut count)?;
-        Ok(count.first_chunk().map_or(0, |count| u64::from_le_bytes(*count)))
-    }
-
-    pub fn advance(&mut self) -> Result<u64> {
-        let next = self.revision()?.wrapping_add(1);
-        self.0.rewind()?;
-        self.0.write_all(&next.to_le_bytes())?;
-        Ok(next)
-    }
+pub(super) fn busy(path: &Path) -> Error {
+    let cause = Baton::new(path).timed_out(baton::PATIENCE);
+    Error::internal(format_args!("cannot use {}: {cause}", path.display()))
 }
