@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use crate::yaml;
+use granit_parser::{Event, Parser, ScalarStyle};
 
 const STAMP: &str = "# cargo cliproxy installed ";
 
@@ -27,16 +27,20 @@ fn stamped(config: &str, name: &str) -> String {
     let kept: String = text.split_inclusive('\n').filter(|it| !it.starts_with(STAMP)).collect();
     let newline = if kept.contains("\r\n") { "\r\n" } else { "\n" };
     let comment = format!("{STAMP}{name}{newline}");
-    let last = format!("{kept}{}{comment}", if kept.ends_with('\n') { "" } else { newline });
-    // The line break before the comment would become part of a `|` or `>` scalar that ends the file.
-    match values(&last) == values(&kept) {
-        true => format!("{mark}{last}"),
-        false => format!("{mark}{comment}{kept}"),
+    match kept.ends_with('\n') {
+        true => format!("{mark}{kept}{comment}"),
+        // The line break before the comment would become part of the value.
+        false if ends_in_block_scalar(&kept) => format!("{mark}{comment}{kept}"),
+        false => format!("{mark}{kept}{newline}{comment}"),
     }
 }
 
-fn values(config: &str) -> Option<Vec<String>> {
-    Some(yaml::parse(config).ok()??.values().into_iter().map(str::to_owned).collect())
+fn ends_in_block_scalar(config: &str) -> bool {
+    let events = Parser::new_from_str(config).map_while(Result::ok).map(|(event, _)| event);
+    matches!(
+        events.filter(Event::is_node).last(),
+        Some(Event::Scalar { style: ScalarStyle::Literal { .. } | ScalarStyle::Folded { .. }, .. })
+    )
 }
 
 #[cfg(test)]
@@ -50,7 +54,7 @@ mod tests {
             ("\u{feff}a: 1\r\n", "\u{feff}a: 1\r\n#\r\n"),
             ("a: |\n  b\n", "a: |\n  b\n#\n"),
             ("a: |+\n  b\n\n", "a: |+\n  b\n\n#\n"),
-            ("a: |-\n  b", "a: |-\n  b\n#\n"),
+            ("a: |\n  b\nc: 1", "a: |\n  b\nc: 1\n#\n"),
             ("a: |\n  b", "#\na: |\n  b"),
             ("\u{feff}a: >\n  b", "\u{feff}#\na: >\n  b"),
             ("a: |+\n  b\n  ", "#\na: |+\n  b\n  "),
