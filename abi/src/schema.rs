@@ -3,8 +3,6 @@
 
 /// The newest version that this crate knows. [`feature`](crate::feature) has what each one brought.
 pub const NEWEST: u32 = 11;
-#[doc(hidden)]
-pub const PICK_CANCEL: u32 = 11;
 
 /// The first host release that speaks `schema`, or `None` for a version that is not known here.
 pub fn first_host(schema: u32) -> Option<&'static str> {

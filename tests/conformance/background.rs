@@ -69,7 +69,8 @@ fn story(host: &Harness) -> Vec<String> {
 
 #[test]
 fn timers_outlive_panics_and_reloads_stop_on_quiesce_and_resume_after_a_failed_swap() {
-    let host = Harness::new::<Ticker>("word: a");
+    // A host that has quiesce, and still takes log lines during shutdown.
+    let host = Harness::plugin::<Ticker>().schema(8).config("word: a").start().unwrap();
     let ticks_after = |hooks: usize| host.wait_until(|host| story(host).len() == hooks + 1);
     ticks_after(1);
     (0..100).for_each(|number| host.configure(&format!("word: a # {number}")).unwrap());

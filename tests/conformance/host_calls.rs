@@ -311,7 +311,7 @@ fn a_stream_that_is_short_or_closed_by_shutdown_does_not_read_as_complete() {
     host.wait_until(|host| reads(host) == 4);
     assert!(host.http_requests()[1].wire().get("host_callback_id").is_none());
     host.shutdown();
-    assert_eq!(result.recv().unwrap().unwrap_err().kind(), ErrorKind::Canceled);
+    assert_eq!(result.recv().unwrap().unwrap_err().kind(), ErrorKind::ShuttingDown);
 }
 
 #[test]

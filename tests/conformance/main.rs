@@ -4,6 +4,7 @@ mod attributes;
 mod background;
 mod compile_errors;
 mod completion;
+mod errors;
 mod executor;
 mod half_an_emoji;
 mod harness;

@@ -79,7 +79,7 @@ fn an_excluded_credential_is_never_picked_on_any_host() {
 #[test]
 fn a_guard_registers_on_an_old_host_and_logs_what_it_lacks() {
     let host = on::<Choosy>(3);
-    for version in ["v7.2.155", "v8.0.47", "v8.1.8"] {
+    for version in ["v7.2.159", "v8.0.47", "v8.1.8"] {
         assert!(host.logged(version), "{:?}", host.logs());
     }
     assert!(on::<Choosy>(11).logs().is_empty());

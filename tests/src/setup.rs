@@ -35,7 +35,12 @@ impl Setup {
         Self { config, settings, libraries, files, env }
             .set("api-keys", &format!("[{CLIENT_KEY}]"))
             .set("request-retry", "0")
-            .set("disable-cooling", "true")
+    }
+
+    /// Switches the host's cooling off, for a test that fails a credential on purpose and is about
+    /// something else. Elsewhere it would hide a reply that takes a credential out of service.
+    pub fn without_cooling(self) -> Self {
+        self.set("disable-cooling", "true")
     }
 
     /// Sets a top-level key of the config to this YAML.

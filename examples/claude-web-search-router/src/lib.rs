@@ -5,10 +5,11 @@ mod settings;
 mod tavily;
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use cliproxy_sdk::{ErrorKind, ModelRouter, Route, RouteRequest, model_router, prelude::*};
+use cliproxy_sdk::{
+    ErrorKind, ModelRouter, Route, RouteRequest, model_router, prelude::*, sync::Mutex,
+};
 
 use settings::{Backend, Plan, Settings};
 
@@ -94,13 +95,13 @@ impl WebSearch {
     fn first_that_works<T>(&self, mut attempt: impl FnMut(&Plan) -> Result<T>) -> Result<T> {
         let settings = self.settings.get();
         let mut plans = settings.plans();
-        let penalties = self.penalties.lock().unwrap().clone();
+        let penalties = self.penalties.lock().clone();
         plans.sort_by_key(|(backend, _)| penalties.get(backend).copied().unwrap_or(0));
         let mut result = Err(Error::internal("no web search backend is configured"));
         for (backend, plan) in &plans {
             result = attempt(plan);
             let overloaded = result.as_ref().is_err_and(is_overload) && *backend != Backend::Tavily;
-            let mut penalties = self.penalties.lock().unwrap();
+            let mut penalties = self.penalties.lock();
             let penalty = penalties.entry(*backend).or_default();
             *penalty =
                 penalty.saturating_sub(result.is_ok().into()) + PENALTY * u32::from(overloaded);

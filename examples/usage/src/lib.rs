@@ -1,8 +1,8 @@
 //! Logs each model's running total of tokens.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::collections::HashMap;
 
-use cliproxy_sdk::{UsageObserver, UsageRecord, prelude::*, usage_observer};
+use cliproxy_sdk::{UsageObserver, UsageRecord, prelude::*, sync::Mutex, usage_observer};
 
 #[usage_observer]
 struct Totals {
@@ -15,7 +15,6 @@ impl UsageObserver for Totals {
         let total = *self
             .tokens
             .lock()
-            .unwrap()
             .entry(model.into())
             .and_modify(|total| *total += used)
             .or_insert(used);

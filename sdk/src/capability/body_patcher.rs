@@ -48,7 +48,7 @@ pub fn declare<P: BodyPatcher>(registry: &mut Registry<P>, options: Options<P>) 
             let patches = match Error::catch(|| patches(call)) {
                 // This method cannot refuse, and after an error the host sends the body as it is.
                 Err(error) if on_error == OnError::Refuse => {
-                    log::error!("{method}: the body is emptied: {error}");
+                    log::error!("{method}: the body is emptied: {error:#}");
                     whole(call, "{}")
                 }
                 patches => patches?,

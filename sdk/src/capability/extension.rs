@@ -1,5 +1,6 @@
 //! Parts of the contract that are newer than this SDK.
 
+use cliproxy_abi::schema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -66,7 +67,7 @@ impl<P> Extensions<'_, P> {
 
     /// Says that the plugin cannot work on a host with an older schema, naming what it lacks.
     pub fn require(&mut self, schema: u32, what: &str) {
-        let met = self.0.link.require(schema, what);
+        let met = self.0.link.ensure_schema(schema, what, schema::first_host(schema));
         self.0.unmet.extend(met.err().map(|error| (Need::Essential, error)));
     }
 }

@@ -147,14 +147,3 @@ impl Need {
         if optional { Self::Optional } else { Self::Feature }
     }
 }
-
-impl Link {
-    pub fn has(&self, feature: Feature) -> bool {
-        self.schema() >= feature.schema
-    }
-
-    /// Fails on a host that would silently ignore `feature`.
-    pub fn ensure_has(&self, feature: Feature) -> crate::Result<()> {
-        self.require(feature.schema, feature.name)
-    }
-}

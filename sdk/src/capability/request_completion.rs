@@ -99,7 +99,7 @@ pub fn declare<P: RequestCompletion>(registry: &mut Registry<P>, options: Option
         if let Err(error) =
             Error::catch(|| call.plugin()?.complete(&call.context(&request.callback_id), &request))
         {
-            log::error!("{}: {error}", call.method);
+            error.log(call.method);
         }
         unchanged()
     });

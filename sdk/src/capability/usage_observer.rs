@@ -6,7 +6,7 @@ use cliproxy_abi::method;
 use http::StatusCode;
 
 use super::{Options, Registry, unchanged};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Headers, Hidden, Secret};
 use crate::wire::time::{Nanos, Time};
@@ -24,7 +24,7 @@ use crate::wire::{Text, View, message};
     note = "write `impl UsageObserver for {Self} {{ fn observe_usage(&self, cx: &Context, record: &UsageRecord) -> Result<()> {{ … }} }}`"
 )]
 pub trait UsageObserver: Send + Sync + 'static {
-    /// Takes a record. An error is logged.
+    /// Takes a record. An error is logged, and the record does not come again.
     fn observe_usage(&self, cx: &Context, record: &UsageRecord) -> Result<()>;
 }
 
@@ -165,7 +165,10 @@ impl UsageRecord<'_> {
 pub fn declare<P: UsageObserver>(registry: &mut Registry<P>, _: Options<P>) {
     registry.flag("usage_plugin");
     registry.on(method::USAGE_HANDLE, |call| {
-        call.plugin()?.observe_usage(&call.context(""), &call.parse_text()?)?;
+        let (plugin, record) = (call.plugin()?, call.parse_text()?);
+        // Around an update v8 sends a record that failed again, and it may be counted already.
+        Error::catch(|| plugin.observe_usage(&call.context(""), &record))
+            .unwrap_or_else(|error| error.log(call.method));
         unchanged()
     });
 }

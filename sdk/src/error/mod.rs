@@ -1,6 +1,8 @@
 //! The one error type, and how to add to it what a log's reader needs.
 
 mod convert;
+mod panic;
+mod report;
 
 use std::{fmt, panic::Location, time::Duration};
 
@@ -8,6 +10,7 @@ use http::StatusCode;
 
 pub use convert::ErrorContext;
 pub(crate) use convert::without_values;
+pub(crate) use panic::note_panic_locations;
 
 /// The result of every handler and host call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -41,6 +44,9 @@ struct Inner {
     status: Option<StatusCode>,
     code: Option<ErrorCode>,
     retry_after: Option<Duration>,
+    /// The plugin takes no requests just now, whatever the credential.
+    is_unavailable: bool,
+    is_reported: bool,
 }
 
 /// Where an [`Error`] came from.
@@ -55,33 +61,37 @@ pub enum ErrorKind {
     Host,
     /// This host is too old for the call.
     Unsupported,
-    /// The client left, the call was canceled, or the plugin is shutting down.
+    /// The client left, or the plugin canceled the call itself. Nobody waits for an answer.
     Canceled,
     /// A timeout ran out.
     TimedOut,
+    /// The plugin is being unloaded or replaced.
+    ShuttingDown,
 }
 
-/// Tells the host how to treat the credential after a failure. Hosts before v8.0.62 go by the
-/// status alone.
+/// Tells the host how to treat the credential after a failure.
+///
+/// Hosts before v8.0.62 go by the status alone. There too, a 5xx cools no credential down if its code
+/// is `RequestScoped`, `StreamTruncated`, `ConnectionLifecycle` or `NotImplemented`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorCode {
-    /// With a 429: rest the credential for all models.
+    /// With a 429: cool the credential down for all models.
     CredentialQuota,
-    /// With a 429: rest this model until the retry time, without growing the backoff.
+    /// With a 429: cool this model down until the retry time, without growing the backoff.
     TransientRateLimit,
-    /// The request is at fault: rest nothing and try no other credential.
+    /// The request is at fault: cool nothing down and try no other credential.
     RequestScoped,
-    /// Rest the credential even where cooling is switched off.
+    /// Cool the credential down even where cooling is switched off.
     ForceCooldown,
-    /// The upstream's stream ended early: rest nothing and do not replay.
+    /// The upstream's stream ended early: cool nothing down and do not replay.
     StreamTruncated,
-    /// The client left: rest nothing.
+    /// The client left: cool nothing down.
     ConnectionLifecycle,
-    /// The upstream could not be reached: rest nothing, and the host may retry.
+    /// The upstream could not be reached: cool nothing down, and the host may retry.
     TransientTransport,
-    /// Rest this model for 12 hours or until the retry time.
+    /// Cool this model down for 12 hours or until the retry time.
     ModelNotFound,
     /// An optional call is not offered: no penalty.
     NotImplemented,
@@ -111,6 +121,8 @@ impl Error {
             status: None,
             code,
             retry_after: None,
+            is_unavailable: false,
+            is_reported: false,
         }))
         .located()
     }
@@ -137,6 +149,13 @@ impl Error {
     pub(crate) fn not_implemented(what: &str) -> Self {
         Self::new(StatusCode::NOT_IMPLEMENTED, format!("{what} is not implemented by this plugin"))
             .with_code(ErrorCode::NotImplemented)
+    }
+
+    /// A 503 that says why the plugin takes no requests just now.
+    pub(crate) fn unavailable(message: impl Into<String>) -> Self {
+        let mut error = Self::new(StatusCode::SERVICE_UNAVAILABLE, message);
+        error.0.is_unavailable = true;
+        error
     }
 
     pub(crate) fn map_message(mut self, change: impl FnOnce(&str) -> String) -> Self {
@@ -206,7 +225,7 @@ impl Error {
         given.unwrap_or(match self.0.kind {
             ErrorKind::Public | ErrorKind::Host => StatusCode::BAD_GATEWAY,
             ErrorKind::Internal | ErrorKind::Unsupported => StatusCode::INTERNAL_SERVER_ERROR,
-            ErrorKind::Canceled => StatusCode::SERVICE_UNAVAILABLE,
+            ErrorKind::Canceled | ErrorKind::ShuttingDown => StatusCode::SERVICE_UNAVAILABLE,
             ErrorKind::TimedOut => StatusCode::GATEWAY_TIMEOUT,
         })
     }
@@ -220,39 +239,41 @@ impl Error {
             }
             ErrorKind::Host => "a plugin's upstream call failed; the proxy's log has the cause",
             ErrorKind::Canceled => "the request was canceled",
+            ErrorKind::ShuttingDown => "a plugin is shutting down",
             ErrorKind::TimedOut => "a plugin's upstream call timed out",
         }
     }
 
-    /// Logs what the client is not told.
-    pub(crate) fn report(&self, during: &str) {
-        match self.0.kind {
-            ErrorKind::Public | ErrorKind::Canceled => {}
-            _ => match self.0.location {
-                Some(at) => log::error!("{during}: {self} (at {}:{})", at.file(), at.line()),
-                None => log::error!("{during}: {self}"),
-            },
-        }
-    }
-
-    /// Runs `work`, turning a panic into an internal error.
-    pub(crate) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-            let error =
-                Self::internal(format_args!("panicked: {}", text.unwrap_or("(no message)")));
-            if text.is_none() {
-                // An unknown payload's destructor could panic in turn.
-                std::mem::forget(panic);
+    /// Whether the credential in use had no part in it, and so must not cool down.
+    pub(crate) fn spares_credential(&self) -> bool {
+        use {ErrorCode::*, ErrorKind::*};
+        match self.0.code {
+            Some(RequestScoped | StreamTruncated | ConnectionLifecycle | NotImplemented) => true,
+            Some(_) => false,
+            None => {
+                let is_ours = matches!(self.0.kind, Internal | Unsupported | ShuttingDown);
+                (is_ours || self.0.is_unavailable) && self.client_status().is_server_error()
             }
-            Err(error)
-        })
+        }
     }
 }
 
+/// Returns `result`, with the caller's line on its error. A `?` between two [`Error`]s notes none.
+#[track_caller]
+pub(crate) fn located<T>(result: Result<T>) -> Result<T> {
+    match result {
+        Ok(value) => Ok(value),
+        Err(error) => Err(error.located()),
+    }
+}
+
+/// The context, the message and its causes. `{:#}` adds the file and line.
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.0.context, self.0.message)
+        write!(f, "{}{}", self.0.context, self.0.message)?;
+        match self.0.location.filter(|_| f.alternate()) {
+            Some(at) => write!(f, " (at {}:{})", at.file(), at.line()),
+            None => Ok(()),
+        }
     }
 }

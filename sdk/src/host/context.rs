@@ -3,13 +3,13 @@
 use std::time::{Duration, SystemTime};
 use std::{borrow::Cow, fmt, path::Path, sync::Arc};
 
-use cliproxy_abi::{method, schema};
+use cliproxy_abi::{feature, method};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::http::CredentialRules;
 use super::{Cancellation, CredentialFile, Credentials, Http, Link, Models};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, located};
 use crate::types::{Body, Headers, HostSettings, document::Document};
 use crate::wire;
 
@@ -21,7 +21,7 @@ use crate::wire;
 pub struct Context<'a> {
     pub(crate) link: Cow<'a, Arc<Link>>,
     pub(crate) callback_id: &'a str,
-    frame: &'a [u8],
+    pub(super) frame: &'a [u8],
     pub(crate) cancellation: Cancellation,
     pub(super) credential: Option<Arc<CredentialRules>>,
     /// Replaces the default timeouts, which suit a model's reply.
@@ -30,6 +30,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(link: &'a Arc<Link>, callback_id: &'a str, frame: &'a [u8]) -> Self {
+        super::logger::serve(callback_id);
         Self {
             link: Cow::Borrowed(link),
             callback_id,
@@ -142,7 +143,7 @@ impl<'a> Context<'a> {
             done: bool,
         }
 
-        self.link.require(schema::PICK_CANCEL, "waiting for a cancellation")?;
+        self.link.ensure_has(feature::WAIT_FOR_CANCEL)?;
         let status: Status = match u32::try_from(limit.as_millis()).unwrap_or(u32::MAX) {
             // The host reads a limit of 0 as none.
             0 => self.call(method::HOST_CONTEXT_DONE, &json!({}))?,
@@ -160,12 +161,13 @@ impl<'a> Context<'a> {
     /// Makes any host call, for those that have no typed form. The callback id is added.
     ///
     /// A host that lacks it gives [`ErrorKind::Unsupported`](crate::ErrorKind::Unsupported).
+    #[track_caller]
     pub fn call<T: DeserializeOwned>(&self, method: &str, request: &impl Serialize) -> Result<T> {
         let mut request = serde_json::to_value(request)?;
         if let (Value::Object(fields), false) = (&mut request, self.callback_id.is_empty()) {
             fields.insert("host_callback_id".into(), self.callback_id.into());
         }
-        self.cancellation.note(self.link.call(method, &request))
+        located(self.cancellation.note(self.link.call(method, &request)))
     }
 }
 

@@ -4,20 +4,17 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use cliproxy_abi::{method, schema};
-use http::StatusCode;
+use cliproxy_abi::{feature::Feature, method, schema};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::{Clock, InFlight, http::Network, logger};
+use super::threads::{Threads, wait_for_none};
+use super::{Clock, InFlight, http::Network};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
 use crate::wire::{self, envelope};
-
-/// A stream takes one, and another if it reads from the host; real proxies run hundreds.
-const MAX_THREADS: usize = 10_000;
 
 /// How bytes get to a host: the C ABI, or the test harness.
 pub(crate) trait Transport: Send + Sync {
@@ -53,7 +50,9 @@ pub(crate) struct Link {
     /// From here on the host's context may be freed.
     closed: AtomicBool,
     calls: AtomicUsize,
-    threads: AtomicUsize,
+    /// v8 takes no more calls once it begins to unload a plugin.
+    is_refused: AtomicBool,
+    pub(super) threads: Threads,
     next_lease: AtomicU64,
     leases: Mutex<HashMap<u64, Release>>,
 }
@@ -75,7 +74,8 @@ impl Link {
             closing: false.into(),
             closed: false.into(),
             calls: 0.into(),
-            threads: 0.into(),
+            is_refused: false.into(),
+            threads: Threads::default(),
             next_lease: 0.into(),
             leases: Mutex::default(),
         })
@@ -99,13 +99,21 @@ impl Link {
         self.schema.store(offered.clamp(1, schema::NEWEST), SeqCst);
     }
 
-    /// Fails on a host that would silently ignore `what`.
-    pub fn require(&self, needed: u32, what: &str) -> Result<()> {
+    pub fn has(&self, feature: Feature) -> bool {
+        self.schema() >= feature.schema
+    }
+
+    /// Fails on a host that would silently ignore `feature`.
+    pub fn ensure_has(&self, feature: Feature) -> Result<()> {
+        self.ensure_schema(feature.schema, feature.name, Some(feature.release))
+    }
+
+    pub fn ensure_schema(&self, needed: u32, what: &str, release: Option<&str>) -> Result<()> {
         let have = self.schema();
         if have >= needed {
             return Ok(());
         }
-        let release = schema::first_host(needed).map_or_else(
+        let release = release.map_or_else(
             || "a newer CLIProxyAPI".into(),
             |first| format!("CLIProxyAPI {first} or later"),
         );
@@ -147,33 +155,10 @@ impl Link {
     ) -> Result<Lease> {
         let request = wire::to_json(request)?;
         let id = self.next_lease.fetch_add(1, SeqCst);
-        let mut leases = self.leases();
-        self.ensure_open()?;
-        leases.insert(id, Release { method, request });
-        Ok(Lease { link: self.clone(), id })
-    }
-
-    /// Starts a thread that logs to this host, cannot take it down, and is waited for at shutdown.
-    pub fn spawn(
-        self: &Arc<Self>,
-        name: &'static str,
-        work: impl FnOnce() -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        let running = Running(self.clone());
-        if self.threads.fetch_add(1, SeqCst) >= MAX_THREADS {
-            let message = format!("the plugin has {MAX_THREADS} streams open and takes no more");
-            return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, message));
-        }
-        let spawned = std::thread::Builder::new().name(name.into()).spawn(move || {
-            let _logging = logger::enter(&running.0);
-            if let Err(error) = Error::catch(work) {
-                error.report(name);
-            }
-        });
-        spawned.map(drop).map_err(|error| {
-            Error::internal(format_args!("the system has no room for another thread: {error}"))
-                .with_status(StatusCode::SERVICE_UNAVAILABLE)
-        })
+        self.leases().insert(id, Release { method, request });
+        let lease = Lease { link: self.clone(), id };
+        // Shutdown may have gone through the table already. Dropping the lease then closes it.
+        self.ensure_open().map(|()| lease)
     }
 
     pub fn ensure_open(&self) -> Result<()> {
@@ -187,25 +172,45 @@ impl Link {
     /// Refuses new calls and closes every open stream, which also wakes the threads that serve them.
     pub fn start_closing(&self) {
         self.closing.store(true, SeqCst);
-        let open = std::mem::take(&mut *self.leases());
-        let mut open: Vec<_> = open.into_values().collect();
         // Clients first, or a handler could take its upstream's end for the end of the reply.
-        open.sort_by_key(|release| release.method != method::HOST_STREAM_CLOSE);
-        open.iter().for_each(|release| self.release(release));
+        self.close_client_streams();
+        self.release_all(|_| true);
         self.http.close();
+    }
+
+    /// Ends each open reply with an error event, as one that the plugin did not finish.
+    pub fn close_client_streams(&self) {
+        self.release_all(|release| release.method == method::HOST_STREAM_CLOSE);
+    }
+
+    fn release_all(&self, which: impl Fn(&Release) -> bool) {
+        let _call = Counted::new(&self.calls);
+        let open: Vec<_> = self.leases().extract_if(|_, release| which(release)).collect();
+        open.iter().for_each(|(_, release)| self.release(release));
     }
 
     /// Waits a bounded time for this instance's threads. The host is never called afterwards.
     pub fn finish_closing(&self) {
-        wait_for_none(&self.threads, Duration::from_secs(2));
+        // What a host refused to close stays blocked. Such a host never frees its context either.
+        let unless_refused = |count| if self.is_refused.load(SeqCst) { 0 } else { count };
+        let Threads { background, for_requests, .. } = &self.threads;
+        wait_for_none(
+            || background.get() + unless_refused(for_requests.get()),
+            Duration::from_secs(2),
+        );
         self.closed.store(true, SeqCst);
         // A call that outlasts this is blocked inside the host, which has read its context by then.
-        wait_for_none(&self.calls, Duration::from_secs(1));
+        wait_for_none(|| unless_refused(self.calls.load(SeqCst)), Duration::from_secs(1));
     }
 
-    fn release(&self, release: &Release) {
-        // A failure means that the host has already forgotten the stream.
-        let _ = self.transport.call(release.method, &release.request, &mut |_| {});
+    fn release(&self, Release { method, request }: &Release) {
+        // Any other failure means that the host has already forgotten the stream.
+        let _ = self.transport.call(method, request, &mut |reply| {
+            let outcome = envelope::open::<IgnoredAny>(method, reply);
+            if outcome.is_err_and(|error| error.kind() == ErrorKind::ShuttingDown) {
+                self.is_refused.store(true, SeqCst);
+            }
+        });
     }
 
     fn leases(&self) -> MutexGuard<'_, HashMap<u64, Release>> {
@@ -219,14 +224,7 @@ impl Link {
 }
 
 fn shutting_down() -> Error {
-    Error::of(ErrorKind::Canceled, "the plugin is shutting down")
-}
-
-fn wait_for_none(count: &AtomicUsize, limit: Duration) {
-    let deadline = Instant::now() + limit;
-    while count.load(SeqCst) > 0 && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    Error::of(ErrorKind::ShuttingDown, "the plugin is shutting down")
 }
 
 /// Something open in the host. Dropping it closes that.
@@ -236,12 +234,17 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
+    /// Fails once a quiesce or a shutdown has closed it.
+    pub fn ensure_open(&self) -> Result<()> {
+        if self.link.leases().contains_key(&self.id) { Ok(()) } else { Err(shutting_down()) }
+    }
+
     /// Closes now, with `request` in place of the one that was prepared.
     pub fn end(&self, request: Option<Vec<u8>>) {
         // Counted before it leaves the table, so that shutdown either closes it or waits for it.
         let _call = Counted::new(&self.link.calls);
         let prepared = self.link.leases().remove(&self.id);
-        if let Some(prepared) = prepared {
+        if let Some(prepared) = prepared.filter(|_| !self.link.closed.load(SeqCst)) {
             self.link
                 .release(&Release { request: request.unwrap_or(prepared.request), ..prepared });
         }
@@ -266,13 +269,5 @@ impl<'a> Counted<'a> {
 impl Drop for Counted<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, SeqCst);
-    }
-}
-
-struct Running(Arc<Link>);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.threads.fetch_sub(1, SeqCst);
     }
 }

@@ -9,7 +9,9 @@ mod in_flight;
 mod link;
 pub(crate) mod logger;
 mod models;
+mod nesting;
 mod reader;
+mod threads;
 mod watch;
 
 #[cfg(feature = "oauth")]

@@ -6,10 +6,10 @@ use bytes::Bytes;
 use cliproxy_abi::{feature, method};
 use serde::Serialize;
 
-use super::Context;
 use super::reader::{self, Head, Reader};
 use super::watch::{Timeouts, Watch, Watched};
-use crate::error::{Error, ErrorKind, Result};
+use super::{Context, nesting};
+use crate::error::{Error, ErrorKind, Result, located};
 use crate::protocol::{REPLY_FORMAT, Splitter};
 use crate::types::{Body, Edit, Event, Format, Headers, Response};
 use crate::wire::{Base64, envelope};
@@ -146,18 +146,21 @@ impl ModelRequest<'_> {
 
     /// Sends the request and reads the whole reply. An upstream's refusal is an error, which has a
     /// [status](crate::Error::status) only on v8 hosts.
+    #[track_caller]
     pub fn send(self) -> Result<Response> {
         let (watch, deadline) = (Watch::new(self.cx), self.timeouts.for_whole_reply(self.cx));
-        let request = self.outgoing(false)?;
-        watch.call(deadline, move |link| {
+        let request = located(self.outgoing(false))?;
+        let reply = watch.call(deadline, move |link| {
             link.call_with(method::HOST_MODEL_EXECUTE, &request, |reply| {
                 let reply: Head = envelope::open(method::HOST_MODEL_EXECUTE, reply)?;
                 reader::response(reply.status, &reply.headers, &reply.body)
             })
-        })
+        });
+        located(reply.map_err(nesting::recognize))
     }
 
     /// Sends the request for a streamed reply.
+    #[track_caller]
     pub fn stream(self) -> Result<ModelStream> {
         let methods = [
             method::HOST_MODEL_EXECUTE_STREAM,
@@ -165,8 +168,9 @@ impl ModelRequest<'_> {
             method::HOST_MODEL_STREAM_CLOSE,
         ];
         let (watch, deadline) = (Watch::new(self.cx), self.timeouts.for_stream(self.cx));
-        let request = self.outgoing(true)?;
-        watch.open(deadline, move |link| Reader::open(link, methods, &request)).map(ModelStream)
+        let request = located(self.outgoing(true))?;
+        let opened = watch.open(deadline, move |link| Reader::open(link, methods, &request));
+        located(opened.map(ModelStream).map_err(nesting::recognize))
     }
 
     fn option(mut self, key: &'static str, value: &str, feature: feature::Feature) -> Self {
@@ -175,8 +179,9 @@ impl ModelRequest<'_> {
         self
     }
 
-    fn outgoing(self, stream: bool) -> Result<Outgoing> {
+    fn outgoing(mut self, stream: bool) -> Result<Outgoing> {
         self.needs?;
+        nesting::descend(self.cx, &mut self.query)?;
         let body = match self.input {
             Format::Gemini | Format::Custom(_) => self.body,
             // The upstream goes by the body, whatever the host was told.

@@ -145,7 +145,7 @@ impl Watch {
         let (wake, link) = (answer.clone(), self.link.clone());
         self.on_interrupt(move || drop(wake.send(None)));
         self.judge(Ok(()))?;
-        self.link.spawn("host call", move || {
+        self.link.spawn_for_request("host call", move || {
             // An answer that nobody waits for is dropped, which closes its stream.
             if answer.send(Some(Error::catch(|| call(&link)))).is_ok() {
                 afterwards();

@@ -1,5 +1,6 @@
 //! One instance of a plugin: registration, reloads, dispatch and shutdown.
 
+mod failure;
 mod manifest;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -10,11 +11,11 @@ use http::StatusCode;
 
 use crate::capability::{About, Call, Moment, Need, Registry, Reply, unchanged};
 use crate::config::{self, Config, Fingerprint, Live, UnknownKeys};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, note_panic_locations};
 use crate::host::{Context, Home, Link, Transport, logger};
 use crate::sync::lock;
 use crate::types::Body;
-use crate::wire::{self, envelope, message};
+use crate::wire::{self, message};
 
 /// A plugin. The attributes implement it; nobody else should.
 #[diagnostic::on_unimplemented(
@@ -87,10 +88,8 @@ message! {
 impl<P: Plugin> Instance for Runtime<P> {
     fn call(&self, method: &str, request: &[u8]) -> Vec<u8> {
         let _logging = logger::enter(&self.link);
-        Error::catch(|| self.dispatch(method, request)).unwrap_or_else(|error| {
-            error.report(method);
-            envelope::failure(&error)
-        })
+        Error::catch(|| self.dispatch(method, request))
+            .unwrap_or_else(|error| failure::answer(&self.link, method, request, &error))
     }
 
     fn shutdown(&self) {
@@ -106,7 +105,7 @@ impl<P: Plugin> Instance for Runtime<P> {
                 })
             })
         });
-        stopped.unwrap_or_else(|error| error.report("shutdown"));
+        stopped.unwrap_or_else(|error| error.log("shutdown"));
         self.link.finish_closing();
     }
 }
@@ -117,6 +116,8 @@ impl<P: Plugin> Runtime<P> {
             // After a failed register the host's next try is a reconfigure.
             method::PLUGIN_REGISTER | method::PLUGIN_RECONFIGURE => self.register(frame),
             method::PLUGIN_QUIESCE => {
+                // Such a host refuses every call before it shuts a plugin down.
+                self.link.close_client_streams();
                 self.announce(Moment::Quiesce);
                 unchanged()
             }
@@ -125,6 +126,10 @@ impl<P: Plugin> Runtime<P> {
                     .registry
                     .get()
                     .ok_or_else(|| Error::internal("the plugin is not registered"))?;
+                // A stream is admitted by its outlet, since it outlives this call.
+                let blocks =
+                    matches!(method, method::EXECUTOR_EXECUTE | method::EXECUTOR_COUNT_TOKENS);
+                let _admission = blocks.then(|| self.link.admit()).transpose()?;
                 let plugin = self.plugin.load();
                 registry.dispatch(&Call {
                     plugin: plugin.as_ref(),
@@ -145,7 +150,7 @@ impl<P: Plugin> Runtime<P> {
 
         let error =
             Error::catch(|| self.configure(registry, &mut configuration, yaml, frame)).err();
-        let error = error.map(|error| error.to_string()).unwrap_or_default();
+        let error = error.map(|error| format!("{error:#}")).unwrap_or_default();
         if !error.is_empty() {
             let consequence = match configuration.settings {
                 Some(_) => "the last good settings stay in use",
@@ -172,7 +177,8 @@ impl<P: Plugin> Runtime<P> {
 
     fn declare(&self, host_schema: u32) -> Registry<P> {
         self.link.agree_on_schema(host_schema);
-        logger::install(&self.link);
+        logger::install(&self.link, std::any::type_name::<P>());
+        note_panic_locations();
         let mut registry = Registry::new(self.link.clone(), P::ABOUT);
         P::declare(&mut registry);
         let guard = registry.guards_traffic;

@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorCode, Result};
 use crate::host::{Lease, Link};
 use crate::types::Headers;
 use crate::wire::envelope::Failure;
-use crate::wire::{self, Base64};
+use crate::wire::{self, Base64, cooling};
 
 pub(crate) struct Outlet {
     link: Arc<Link>,
@@ -29,20 +29,15 @@ enum State {
 struct Close<'a> {
     stream_id: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<&'a str>,
+    error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error_detail: Option<Failure<'a>>,
 }
 
 impl<'a> Close<'a> {
     fn new(stream_id: &'a str, error: Option<&'a Error>) -> Self {
-        // Older hosts take a blank message for a clean end.
-        let message = error.map(|error| {
-            Some(error.client_message().trim())
-                .filter(|text| !text.is_empty())
-                .unwrap_or("the stream failed")
-        });
-        Self { stream_id, error: message, error_detail: error.map(Failure::from) }
+        let text = error.map(cooling::closing_text);
+        Self { stream_id, error: text, error_detail: error.map(cooling::coded) }
     }
 }
 
@@ -58,7 +53,9 @@ impl Outlet {
             stream_id: String::new(),
             state: State::Waiting(Headers::default(), caller),
         };
-        link.spawn("stream", move || {
+        let admission = link.admit()?;
+        link.spawn_for_request("stream", move || {
+            let _admission = admission;
             let result = Error::catch(|| handler(&mut outlet));
             outlet.finish(result)
         })?;
@@ -90,16 +87,21 @@ impl Outlet {
         }
 
         self.open()?;
-        self.link.notify(
-            method::HOST_STREAM_EMIT,
-            &Emit { stream_id: &self.stream_id, payload: Base64(chunk) },
-        )
+        let emit = Emit { stream_id: &self.stream_id, payload: Base64(chunk) };
+        self.link.notify(method::HOST_STREAM_EMIT, &emit).or_else(|error| {
+            // The host says the same of a client that left and of a stream that the SDK closed.
+            if let State::Open(lease) = &self.state {
+                lease.ensure_open()?;
+            }
+            Err(error)
+        })
     }
 
     fn open(&mut self) -> Result<()> {
         if self.headers().is_none() {
             return Ok(());
         }
+        self.link.ensure_open()?;
         let unloaded = Error::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "the plugin was unloaded before its reply was complete",
@@ -118,11 +120,12 @@ impl Outlet {
 
     fn finish(mut self, result: Result<()>) -> Result<()> {
         let result = result.and_then(|()| self.open());
+        // Here, and not in the host's call: only this thread knows the request's id.
+        let result = result.map_err(|error| error.reported(method::EXECUTOR_EXECUTE_STREAM));
         match self.state {
             State::Waiting(headers, caller) => drop(caller.send(result.map(|()| headers))),
             State::Open(lease) => {
                 let error = result.as_ref().err();
-                error.inspect(|error| error.report(method::EXECUTOR_EXECUTE_STREAM));
                 lease.end(Some(wire::to_json(&Close::new(&self.stream_id, error))?));
             }
         }

@@ -54,6 +54,9 @@ impl Host {
             state.late.push(method.to_owned());
             return Err(Failure::new("the plugin is shut down"));
         }
+        if state.stopping && self.schema >= since::V8_1 {
+            return Err(Failure::new("host plugin callback instance is closed"));
+        }
         state.callbacks.push((method.to_owned(), readable.clone()));
         let scripted = state.answers.get(method).cloned();
         drop(state);

@@ -23,15 +23,29 @@ impl Harness {
     ///
     /// The formats are chosen as the host chooses them, but the reply is not translated.
     pub fn execute(&self, request: &TestRequest) -> Outcome {
-        match request.stream {
+        let mut outcome = match request.stream {
             true => self.open_stream(request).map_or_else(Outcome::failed, OpenStream::finish),
             false => self.run(EXECUTOR_EXECUTE, request),
+        };
+        if request.credential.is_some() {
+            outcome.cools = outcome.error.as_ref().is_some_and(|failure| self.cools(failure));
+            outcome.tokens = self.recorded_tokens(&outcome).filter(|_| !request.stream);
         }
+        outcome
     }
 
     /// Asks an executor for a token count.
     pub fn count_tokens(&self, request: &TestRequest) -> Outcome {
-        self.run(EXECUTOR_COUNT_TOKENS, request)
+        let mut outcome = self.run(EXECUTOR_COUNT_TOKENS, request);
+        match (&outcome.error, self.formats(&request.format)) {
+            // A 404 is taken for an upstream that cannot count.
+            (Some(failure), _) if request.credential.is_some() => {
+                outcome.cools = failure.status != Some(404) && self.cools(failure);
+            }
+            (None, Ok((_, output))) => self.translate_count(&request.format, &output, &mut outcome),
+            _ => {}
+        }
+        outcome
     }
 
     /// Starts a stream, to read it chunk by chunk or to leave early.
@@ -61,15 +75,14 @@ impl Harness {
 
     fn executor_request(&self, request: &TestRequest) -> Result<Value, Failure> {
         self.require("executor")?;
-        let input = self.choose_format("input", &request.format, &request.format)?;
-        let output = self.choose_format("output", &request.format, &input)?;
+        let (input, output) = self.formats(&request.format)?;
         let payload = request.body_in(&input).ok_or_else(|| {
             Failure::new(format!(
                 "the harness cannot translate this body to {input}; use TestRequest::prompt"
             ))
         })?;
         let credential: Value = request.credential.as_ref().map(|it| it.fields()).into();
-        Ok(request.with_overrides(json!({
+        let mut fields = json!({
             "AuthID": credential.text("AuthID"), "AuthProvider": credential.text("AuthProvider"),
             "Model": request.model, "Format": output.wire_name(), "Stream": request.stream,
             "Alt": "", "Headers": go::multimap(&request.headers),
@@ -77,7 +90,16 @@ impl Harness {
             "SourceFormat": input.wire_name(), "Payload": go::bytes(payload),
             "Metadata": request.host_metadata(), "StorageJSON": credential["StorageJSON"],
             "AuthMetadata": credential["Metadata"], "AuthAttributes": credential["Attributes"],
-        })))
+        });
+        self.apply_thinking(request, &mut fields);
+        Ok(request.with_overrides(fields))
+    }
+
+    /// The executor's input and output for this client.
+    fn formats(&self, client: &Format) -> Result<(Format, Format), Failure> {
+        let input = self.choose_format("input", client, client)?;
+        let output = self.choose_format("output", client, &input)?;
+        Ok((input, output))
     }
 
     /// The client's format if it is declared, else `second`, else the first that can be translated.

@@ -123,6 +123,7 @@ impl Harness {
         if self.host.schema < since::QUIESCE {
             return Err(Failure::new("this host never sends plugin.quiesce"));
         }
+        self.host.lock().quiesced = true;
         self.send(PLUGIN_QUIESCE, json!({})).map(drop)
     }
 

@@ -6,6 +6,7 @@
 
 // Everything here is written from the host's behaviour in plain JSON. It shares no request or
 // reply type with the SDK, so that a mistake in one cannot hide a mistake in the other.
+mod adapter;
 mod callbacks;
 mod clock;
 mod command;

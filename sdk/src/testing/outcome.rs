@@ -59,13 +59,26 @@ pub struct Outcome {
     pub(super) refused: bool,
     pub(super) next_credential: bool,
     pub(super) path: Option<String>,
+    pub(super) cools: bool,
+    pub(super) tokens: Option<(u64, u64)>,
 }
 
 impl Outcome {
     pub(super) fn new(headers: Pairs, body: Vec<u8>) -> Self {
-        let (chunks, error, path) = Default::default();
+        let (chunks, error, path, cools, tokens) = Default::default();
         let (refused, next_credential) = (false, false);
-        Self { status: 200, headers, body, chunks, error, refused, next_credential, path }
+        Self {
+            status: 200,
+            headers,
+            body,
+            chunks,
+            error,
+            refused,
+            next_credential,
+            path,
+            cools,
+            tokens,
+        }
     }
 
     /// An error that reaches the client.
@@ -156,6 +169,17 @@ impl Outcome {
     /// The plugin's error, even where the host ignores it and carries on.
     pub fn error(&self) -> Option<&Failure> {
         self.error.as_ref()
+    }
+
+    /// Whether the host, with its default settings, cools the request's credential down for an
+    /// executor's failure. It is judged by the status, the code and the error's type.
+    pub fn cools_credential(&self) -> bool {
+        self.cools
+    }
+
+    /// The input and output tokens that a v8 host records for a whole reply through a credential.
+    pub fn recorded_tokens(&self) -> Option<(u64, u64)> {
+        self.tokens
     }
 
     /// Whether an interceptor ended the request. The status, headers and body are then its reply.

@@ -20,6 +20,11 @@ impl Harness {
     /// The ids of the models that need no credential. As in the host, a model provider hides a
     /// registrar. [`call`](Self::call) gives the whole reply.
     pub fn models(&self) -> Result<Vec<String>, Failure> {
+        let is_listed = !self.declares("executor") || self.serves_without_credential();
+        self.listed().map(|models| if is_listed { model_ids(&models) } else { Vec::new() })
+    }
+
+    pub(super) fn listed(&self) -> Result<Vec<Value>, Failure> {
         let mut request = json!({"Plugin": self.metadata(), "Host": self.host_summary()});
         let several = self.host.schema >= since::MULTI_PROVIDER_MODELS;
         if several {
@@ -30,16 +35,22 @@ impl Harness {
             false => self.provide("model_registrar", MODEL_REGISTER, request)?,
         };
         Ok(match reply.list("registrations") {
-            lists @ [_, ..] if several => lists.iter().flat_map(model_ids).collect(),
-            _ => model_ids(&reply),
+            lists @ [_, ..] if several => {
+                lists.iter().flat_map(|list| list.list("Models")).cloned().collect()
+            }
+            _ => reply.list("Models").to_vec(),
         })
     }
 
     /// The ids of a credential's models.
     pub fn models_for(&self, credential: &TestCredential) -> Result<Vec<String>, Failure> {
+        self.listed_for(credential).map(|models| model_ids(&models))
+    }
+
+    pub(super) fn listed_for(&self, credential: &TestCredential) -> Result<Vec<Value>, Failure> {
         let mut request = credential.fields();
         request["Plugin"] = self.metadata();
-        Ok(model_ids(&self.provide("model_provider", MODEL_FOR_AUTH, request)?))
+        Ok(self.provide("model_provider", MODEL_FOR_AUTH, request)?.list("Models").to_vec())
     }
 
     /// Shows a credential file to an auth provider, and gives its reply with bytes as text. The
@@ -132,7 +143,8 @@ impl Harness {
         self.ask(("request_lifecycle_plugin", REQUEST_COMPLETE), request, fields).map(drop)
     }
 
-    /// Sends a request's usage record. Its `APIKey` is the request's bearer token.
+    /// Sends a request's usage record. Its `APIKey` is the request's bearer token. After a
+    /// [`quiesce`](Self::quiesce), a host with schema 11 sends one that failed a second time.
     pub fn usage(&self, request: &TestRequest) -> Result<(), Failure> {
         let credential = request.credential.clone().unwrap_or_else(|| "test.json".into());
         let key = go::header(&request.headers, "Authorization").unwrap_or_default();
@@ -154,7 +166,10 @@ impl Harness {
         if self.host.schema >= since::V8 {
             go::extend(&mut fields, json!({"RequestID": request.id, "Stream": request.stream}));
         }
-        self.ask(("usage_plugin", USAGE_HANDLE), request, fields).map(drop)
+        let deliver =
+            || self.ask(("usage_plugin", USAGE_HANDLE), request, fields.clone()).map(drop);
+        let is_replayed = self.host.schema >= since::V8_1 && self.host.lock().quiesced;
+        deliver().or_else(|failure| if is_replayed { deliver() } else { Err(failure) })
     }
 
     /// Sends an event of an upstream WebSocket. Its type is the payload's `type`.
@@ -179,8 +194,8 @@ impl Harness {
     }
 }
 
-fn model_ids(list: &Value) -> Vec<String> {
-    list.list("Models").iter().map(|model| model.text("ID").to_owned()).collect()
+fn model_ids(models: &[Value]) -> Vec<String> {
+    models.iter().map(|model| model.text("ID").to_owned()).collect()
 }
 
 fn quota_request(credential: &TestCredential) -> Value {

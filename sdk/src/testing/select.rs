@@ -159,10 +159,9 @@ impl Harness {
         });
         let reply = self.ask(("model_router", MODEL_ROUTE), request, fields).unwrap_or_default();
         let target = reply.text("Target").trim();
-        let scope = self.manifest().field("capabilities").text("executor_model_scope").to_owned();
         match reply.text("TargetKind") {
             _ if !reply.flag("Handled") => Routed::Pass,
-            "self" if self.declares("executor") && scope != "oauth" => Routed::Own,
+            "self" if self.declares("executor") && self.serves_without_credential() => Routed::Own,
             "executor" if !target.is_empty() => Routed::Executor(target.to_owned()),
             "provider" if request.providers.contains(&target.to_lowercase()) => Routed::Provider {
                 name: target.to_lowercase(),

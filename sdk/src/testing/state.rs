@@ -40,6 +40,7 @@ pub struct State {
     pub late: Vec<String>,
     /// Models can be called only once the plugin has registered.
     pub serving: bool,
+    pub quiesced: bool,
     pub stopping: bool,
     pub stopped: bool,
 }

@@ -54,7 +54,8 @@ pub struct Model {
     pub supported_output_modalities: Vec<String>,
     /// How it reasons, if it does.
     pub thinking: Option<ThinkingSupport>,
-    /// Whether the host passes thinking settings on unchecked.
+    /// Whether the host passes thinking settings on unchecked. It is set for a model made from an
+    /// id, until [`with_thinking`](Self::with_thinking). With neither, v8 hosts strip them.
     pub user_defined: bool,
 }
 
@@ -77,14 +78,14 @@ impl Model {
     /// Says how the model reasons.
     #[must_use]
     pub fn with_thinking(mut self, thinking: ThinkingSupport) -> Self {
-        self.thinking = Some(thinking);
+        (self.thinking, self.user_defined) = (Some(thinking), false);
         self
     }
 }
 
 impl From<String> for Model {
     fn from(id: String) -> Self {
-        Self { id, object: "model".into(), ..Self::default() }
+        Self { id, object: "model".into(), user_defined: true, ..Self::default() }
     }
 }
 

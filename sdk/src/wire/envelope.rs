@@ -1,7 +1,8 @@
 //! The `ok`/`result`/`error` wrapper around every reply, in both directions.
 
-use std::time::Duration;
+use std::{borrow::Cow, time::Duration};
 
+use cliproxy_abi::method;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +31,7 @@ pub(crate) fn unknown_method(method: &str) -> Vec<u8> {
     failure_with(&Failure { code: Code::Other("unknown_method"), ..Failure::from(&error) })
 }
 
-fn failure_with(error: &Failure) -> Vec<u8> {
+pub(super) fn failure_with(error: &Failure) -> Vec<u8> {
     let json = serde_json::to_string(error).expect("strings and numbers always serialize");
     format!(r#"{{"ok":false,"error":{json}}}"#).into_bytes()
 }
@@ -38,16 +39,17 @@ fn failure_with(error: &Failure) -> Vec<u8> {
 /// An error as the host reads it.
 #[derive(Serialize)]
 pub(crate) struct Failure<'a> {
-    code: Code,
-    message: &'a str,
-    http_status: u16,
+    pub(super) code: Code,
+    pub(super) message: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) http_status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
     retry_after_seconds: Option<u32>,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
-enum Code {
+pub(super) enum Code {
     Routing(ErrorCode),
     Other(&'static str),
 }
@@ -56,8 +58,8 @@ impl<'a> From<&'a Error> for Failure<'a> {
     fn from(error: &'a Error) -> Self {
         Self {
             code: error.code().map_or(Code::Other("plugin_error"), Code::Routing),
-            message: error.client_message(),
-            http_status: error.client_status().as_u16(),
+            message: error.client_message().into(),
+            http_status: Some(error.client_status().as_u16()),
             retry_after_seconds: error.retry_after_seconds(),
         }
     }
@@ -91,8 +93,15 @@ struct HostFailure<'a> {
 
 impl HostFailure<'_> {
     fn into_error(self, method: &str) -> Error {
-        let mut error = host_error(method, &self.message);
-        if let Some(status) = View::<Option<StatusCode>>::view(&self.http_status) {
+        let status = View::<Option<StatusCode>>::view(&self.http_status);
+        let mut error = match status {
+            // v8 gives 499 for a client that left, and otherwise the upstream's status.
+            Some(status) if status != 499 && is_model_call(method) => {
+                Error::of(ErrorKind::Host, format!("{method}: {}", &*self.message))
+            }
+            _ => host_error(method, &self.message),
+        };
+        if let Some(status) = status {
             error = error.with_status(status);
         }
         match self.retry_after_seconds {
@@ -104,12 +113,28 @@ impl HostFailure<'_> {
 
 /// Classifies a failure that the host gives only as text.
 pub(crate) fn host_error(method: &str, message: &str) -> Error {
-    let kind = if message.starts_with("unsupported host callback") {
+    let kind = if message.strip_prefix("unsupported host callback ") == Some(method) {
         ErrorKind::Unsupported
-    } else if message.ends_with("context canceled") || message.ends_with("is not open") {
+    } else if message == "host plugin callback instance is closed" {
+        ErrorKind::ShuttingDown
+    } else if says_that_the_client_left(method, message) {
         ErrorKind::Canceled
     } else {
         ErrorKind::Host
     };
     Error::of(kind, format!("{method}: {message}"))
+}
+
+fn says_that_the_client_left(method: &str, message: &str) -> bool {
+    match method {
+        // The host opens a model's stream apart from the client's request.
+        method::HOST_MODEL_EXECUTE_STREAM => false,
+        // Any other text here is the upstream's, which can have been canceled for its own reasons.
+        _ if is_model_call(method) => message == "context canceled",
+        _ => message.ends_with("context canceled") || message.ends_with("is not open"),
+    }
+}
+
+fn is_model_call(method: &str) -> bool {
+    method.starts_with("host.model.")
 }

@@ -1,6 +1,7 @@
 //! Go's JSON, as the host writes and reads it: nulls for empty values, base64 for bytes.
 
 pub(crate) mod base64;
+pub(crate) mod cooling;
 pub(crate) mod envelope;
 mod lazy;
 mod message;

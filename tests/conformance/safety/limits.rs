@@ -133,15 +133,18 @@ fn one_more_than(count: usize, host: CHost) -> (Value, Transcript) {
 }
 
 #[test]
-fn a_stream_beyond_the_limit_or_the_memory_is_a_503() {
+fn a_stream_beyond_the_limit_or_the_memory_is_refused_and_spares_the_credential() {
+    let spares = |error: &Value| {
+        error["http_status"].is_null() && error["message"].to_string().contains("unexpected EOF")
+    };
     // A cap counts each thread's whole stack, so this one runs out of threads long before the limit.
     let (error, run) = one_more_than(300, capped(256, ""));
     assert!((20..300).contains(&run.number("opened")), "{}", run.number("opened"));
-    assert_eq!(error["http_status"], 503, "{error}");
+    assert!(spares(&error), "{error}");
     assert!(logged(&run, "no room for another thread"));
 
-    let (error, run) = one_more_than(10_000, CHost::load(&fixture("everything")).start(""));
-    assert_eq!(error["http_status"], 503, "{error}");
+    let (error, run) = one_more_than(2_000, CHost::load(&fixture("everything")).start(""));
+    assert!(spares(&error) && error.to_string().contains("2000 requests open"), "{error}");
     println!(
         "measured: {} open streams took {} MiB",
         run.number("opened"),

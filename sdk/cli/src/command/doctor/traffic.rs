@@ -15,7 +15,7 @@ pub fn check(cases: &mut [Case], config: &Config, host_schema: Option<u32>) {
         let routers = cases.iter().filter(|case| case.declares("model_router"));
         let routers: Vec<_> = routers.map(|case| case.id).collect();
         for case in cases.iter_mut().filter(|case| case.declares("executor")) {
-            check_executor(case, &routers, &credentials, &config.auth_dir);
+            check_executor(case, &routers, &credentials, &config.auth_dir, host_schema);
         }
     }
 }
@@ -41,13 +41,28 @@ fn check_schedulers(cases: &mut [Case], host_schema: Option<u32>) {
     }
 }
 
-fn check_executor(case: &mut Case, routers: &[&str], credentials: &HashSet<String>, auths: &Path) {
+fn check_executor(
+    case: &mut Case,
+    routers: &[&str],
+    credentials: &HashSet<String>,
+    auths: &Path,
+    host_schema: Option<u32>,
+) {
     let (Some(report), Some(manifest)) = (&case.report, case.manifest()) else { return };
     if manifest.formats("input").is_empty() || manifest.formats("output").is_empty() {
         return case.problems.push("its executor declares no input or no output format".into());
     }
     let provider = case.block.map_or_else(String::new, |block| block.redact(&report.provider));
-    let routable = manifest.scope() != "oauth";
+    let both_is_oauth = manifest.scope() == "both" && manifest.declares("auth_provider");
+    let is_v8 = host_schema.is_none_or(|schema| schema >= feature::STATIC_SCOPE_ONLY.schema);
+    let needs_credential = match manifest.scope() {
+        "oauth" => Some("its scope is `oauth`"),
+        _ if both_is_oauth && is_v8 => {
+            Some("v8 treats the scope `both` of an auth provider as `oauth`")
+        }
+        _ => None,
+    };
+    let routable = needs_credential.is_none();
     let has_models = manifest.declares("model_provider") || !report.models.is_empty();
     if routable && report.routes_to_itself || has_models && credentials.contains(&report.provider) {
         return;
@@ -63,12 +78,11 @@ fn check_executor(case: &mut Case, routers: &[&str], credentials: &HashSet<Strin
         Some(router) => case.notes.push(format!(
             "its executor gets only what a router such as `{router}` sends it: {no_credential}"
         )),
-        None if routable => case.problems.push(format!(
-            "nothing routes to its executor: no router sends it a model, and {no_credential}"
-        )),
-        None => case.problems.push(format!(
-            "nothing routes to its executor: its scope is `oauth`, and {no_credential}"
-        )),
+        None => {
+            let why = needs_credential.unwrap_or("no router sends it a model");
+            case.problems
+                .push(format!("nothing routes to its executor: {why}, and {no_credential}"));
+        }
     }
 }
 
