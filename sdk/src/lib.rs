@@ -42,6 +42,8 @@ mod config;
 pub mod error;
 mod ffi;
 mod host;
+#[cfg(feature = "oauth")]
+pub mod oauth;
 pub mod protocol;
 mod runtime;
 mod state;

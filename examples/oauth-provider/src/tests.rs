@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use cliproxy_sdk::testing::*;
 use sha2::{Digest, Sha256};
 
-use super::OauthProvider;
+use super::Provider;
 
 const SETTINGS: &str = "
 authorize_url: https://login.example.com/authorize?tenant=1
@@ -25,7 +25,7 @@ fn credential() -> TestCredential {
 
 #[test]
 fn a_login_proves_its_verifier_and_names_the_file() {
-    let host = Harness::new::<OauthProvider>(SETTINGS);
+    let host = Harness::new::<Provider>(SETTINGS);
     let login = host.start_login().unwrap();
     assert_ne!(login["State"], host.start_login().unwrap()["State"]);
     let query = form(login["URL"].as_str().unwrap().split_once('?').unwrap().1);
@@ -47,7 +47,7 @@ fn a_login_proves_its_verifier_and_names_the_file() {
 
 #[test]
 fn a_refresh_keeps_what_the_provider_does_not_replace() {
-    let host = Harness::new::<OauthProvider>(SETTINGS);
+    let host = Harness::new::<Provider>(SETTINGS);
     host.on_http("/token", TestReply::new(json!({"access_token": "new"})));
     let file = host.refresh(&credential()).unwrap()["Auth"]["Metadata"].take();
     let kept = ["access_token", "refresh_token", "note"].map(|field| &file[field]);
@@ -61,7 +61,7 @@ fn only_a_revoked_grant_is_a_401_and_no_failure_quotes_the_token() {
         (TestReply::new(revoked).status(400), 401),
         (TestReply::new("cannot look up lasting").status(503), 502),
     ] {
-        let host = Harness::new::<OauthProvider>(SETTINGS);
+        let host = Harness::new::<Provider>(SETTINGS);
         host.on_http("/token", reply);
         let failure = host.refresh(&credential()).unwrap_err();
         assert_eq!(failure.status, Some(status));
@@ -71,7 +71,7 @@ fn only_a_revoked_grant_is_a_401_and_no_failure_quotes_the_token() {
 
 #[test]
 fn an_upstream_status_reaches_the_host() {
-    let host = Harness::new::<OauthProvider>(SETTINGS);
+    let host = Harness::new::<Provider>(SETTINGS);
     host.on_http("/chat/completions", TestReply::new("slow down").status(429));
     let request = TestRequest::chat("hi").credential(credential());
     assert_eq!(host.execute(&request).status(), 429);
@@ -84,6 +84,6 @@ fn an_upstream_status_reaches_the_host() {
 #[test]
 fn tokens_never_travel_in_clear() {
     let settings = SETTINGS.replace("https://api.", "http://localhost.");
-    let failure = Harness::plugin::<OauthProvider>().config(&settings).start().err().unwrap();
+    let failure = Harness::plugin::<Provider>().config(&settings).start().err().unwrap();
     assert!(failure.message.contains("`api_url`: must start with https://"), "{failure}");
 }

@@ -17,7 +17,6 @@ use http::Method;
 pub use request::{HttpRequest, WireProfile};
 use routing::Global;
 #[cfg(feature = "oauth")]
-#[allow(unused_imports)]
 pub(crate) use routing::is_loopback;
 pub(crate) use routing::{CredentialRules, proxy_setting};
 pub use stream::HttpStream;

@@ -1,5 +1,8 @@
 //! `examples/oauth-provider`, against a provider that checks PKCE and rotates its tokens.
 
+mod accounts;
+mod oidc;
+
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
@@ -225,24 +228,4 @@ fn each_credential_serves_its_own_models() {
         rig.host.chat(model, "hi").send();
         assert_eq!(rig.last_chat().key(), token);
     }
-}
-
-#[test]
-fn a_files_priority_counts() {
-    let upstream = Upstream::new(|request| match &*request.path {
-        "/v1/models" => Answer::json(200, json!({"data": [{"id": "acme"}, {"id": request.key()}]})),
-        _ => Answer::chat(request, &["hello"]),
-    });
-    let file = |token, priority| json!({"type": "oauth-provider", "access_token": token, "priority": priority});
-    let host = Host::builder()
-        .plugin(example("oauth-provider"), &settings(&upstream))
-        .auth_file("a.json", file("spare", 1))
-        .auth_file("b.json", file("preferred", 2))
-        .start();
-    ["spare", "preferred"].into_iter().for_each(|model| host.wait_for_model(model));
-    for _ in 0..3 {
-        host.chat("acme", "hi").send().ok();
-    }
-    let chats = upstream.requests().into_iter().filter(|request| request.method == "POST");
-    assert_eq!(chats.map(|request| request.key().to_owned()).collect::<Vec<_>>(), ["preferred"; 3]);
 }

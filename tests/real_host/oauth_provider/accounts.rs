@@ -1,0 +1,116 @@
+//! Accounts stay alive, and their files work as for the host's own providers.
+
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use super::*;
+
+/// A credential that is not due for a refresh, with these fields too.
+fn fresh(fields: Value) -> Value {
+    let mut file = credential();
+    file["last_refresh"] = "2100-01-01T00:00:00Z".into();
+    file.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    file
+}
+
+impl Rig {
+    fn calls(&self, path: &str) -> usize {
+        self.upstream.requests().iter().filter(|request| request.path == path).count()
+    }
+}
+
+#[test]
+fn a_refresh_whose_clients_leave_is_made_once_and_saved() {
+    for route in ["", Proxy::new("socks5", "socks").url()] {
+        let mut rig =
+            Rig::start(3600, &[(FILE, fresh(json!({"proxy_url": route, "prefix": "team"})))]);
+        rig.host.wait_for_model("team/acme-large");
+        let (release, released) = mpsc::channel::<()>();
+        let (provider, released) = (rig.provider.clone(), Mutex::new(released));
+        rig.upstream.answer_with(move |request| {
+            if request.path == "/token" {
+                let _ = released.lock().unwrap().recv();
+            }
+            provider.lock().unwrap().answer(request)
+        });
+        rig.provider.lock().unwrap().access_revoked = true;
+
+        // Each client that leaves lets the host begin another refresh with the same token.
+        for number in 1..=5 {
+            let client = rig.host.start_chat("team/acme-large", false);
+            wait_until("a 401 and a refresh", || {
+                rig.calls("/v1/chat/completions") >= number && rig.calls("/token") > 0
+            });
+            drop(client);
+            wait_until("the host to let go", || rig.host.chats_ended() == number);
+        }
+        drop(release);
+        wait_until("the token to be saved", || rig.file()["refresh_token"] == "refresh-1");
+        wait_until("a reply", || rig.host.chat("team/acme-large", "hi").send().status == 200);
+        rig.host.restart();
+        rig.host.wait_for_model("team/acme-large");
+        rig.host.chat("team/acme-large", "hi").send().ok();
+        assert_eq!(rig.calls("/token"), 1);
+    }
+}
+
+#[test]
+fn models_come_back_with_a_provider_that_was_down_at_the_start() {
+    let down: [fn() -> Answer; 2] = [|| Answer::status(503), || Answer::sse().hang()];
+    std::thread::scope(|threads| {
+        for down in down {
+            threads.spawn(move || {
+                let upstream = Upstream::new(move |_| down());
+                let setup = Host::builder().plugin(example("oauth-provider"), &settings(&upstream));
+                let file = fresh(json!({"proxy_url": Proxy::new("http", "own").url()}));
+                let host = setup.file(FILE, file.to_string()).start();
+                // Past the host's own listings, of which a start has several.
+                let mut last = (0, Instant::now());
+                wait_until("the host to stop asking", || {
+                    let asked = upstream.requests().len();
+                    last = if asked == last.0 { last } else { (asked, Instant::now()) };
+                    last.1.elapsed() > Duration::from_secs(3)
+                });
+                assert!(host.models().is_empty());
+
+                upstream.answer_with(|_| models("acme"));
+                host.wait_for_model("acme");
+                assert!(upstream.requests().iter().all(|request| request.route() == "own"));
+            });
+        }
+    });
+}
+
+#[test]
+fn a_401_from_the_listing_leads_to_a_refresh() {
+    let rig = Rig::start(3600, &[(FILE, fresh(json!({"access_token": "revoked"})))]);
+    rig.host.wait_for_model("acme-large");
+    assert_eq!(rig.file()["refresh_token"], "refresh-1");
+    rig.host.chat("acme-large", "hi").send().ok();
+    assert_eq!(rig.calls("/token"), 1);
+}
+
+#[test]
+fn a_prefix_headers_and_a_priority_work_as_people_type_them() {
+    let upstream = Upstream::new(|request| match &*request.path {
+        "/v1/models" => Answer::json(200, json!({"data": [{"id": "acme"}, {"id": request.key()}]})),
+        _ => Answer::chat(request, &["hello"]),
+    });
+    let headers =
+        json!({" X-Team ": "blue", "X-Session": "$X-Client-Session", "X-None": "$X-Unsent"});
+    let preferred = json!({"access_token": "preferred", "prefix": "team/", "priority": 5.0, "headers": headers});
+    let host = Host::builder()
+        .plugin(example("oauth-provider"), &settings(&upstream))
+        .auth_file("a.json", fresh(json!({"access_token": "spare", "priority": " 4 "})))
+        .auth_file("b.json", fresh(preferred))
+        .start();
+    ["spare", "team/preferred"].into_iter().for_each(|model| host.wait_for_model(model));
+    for model in ["team/acme", "acme", "acme", "acme"] {
+        host.chat(model, "hi").header("x-client-session", "7").send().ok();
+        let sent =
+            upstream.requests().into_iter().rfind(|request| request.method == "POST").unwrap();
+        assert_eq!((sent.key(), &sent.json()["model"]), ("preferred", &json!("acme")));
+        let headers = ["x-team", "x-session", "x-none"].map(|name| sent.header(name));
+        assert_eq!(headers, [Some("blue"), Some("7"), None]);
+    }
+}
