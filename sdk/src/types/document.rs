@@ -79,6 +79,15 @@ impl<'a> Document<'a> {
         Ok(())
     }
 
+    /// Puts the JSON text `value` first in the array at `path`.
+    pub fn prepend(&mut self, path: &str, value: &'a str) -> Result<()> {
+        self.set(&format!("{path}.-1"), value)?;
+        if let Some(Node::Open(array)) = self.root.descend(&steps(path)?)? {
+            array.entries.rotate_right(1);
+        }
+        Ok(())
+    }
+
     pub fn remove(&mut self, path: &str) -> Result<()> {
         let steps = steps(path)?;
         let (last, parents) = steps.split_last().expect("a path has at least one step");

@@ -36,6 +36,7 @@ pub struct Edit {
 #[derive(Clone)]
 enum Step {
     Set(String, Result<String>),
+    Prepend(String, String),
     Remove(String),
 }
 
@@ -59,6 +60,21 @@ impl Edit {
     /// Removes the value at `path`, if there is one.
     pub fn remove(mut self, path: impl Into<String>) -> Self {
         self.steps.push(Step::Remove(path.into()));
+        self
+    }
+
+    /// [`set`](Self::set), for a value that is JSON text already.
+    pub(crate) fn set_json(mut self, path: impl Into<String>, json: String) -> Self {
+        self.steps.push(Step::Set(path.into(), Ok(json)));
+        self
+    }
+
+    pub(crate) fn append_json(self, array: &str, items: impl IntoIterator<Item = String>) -> Self {
+        items.into_iter().fold(self, |edit, json| edit.set_json(format!("{array}.-1"), json))
+    }
+
+    pub(crate) fn prepend_json(mut self, array: &str, json: String) -> Self {
+        self.steps.push(Step::Prepend(array.into(), json));
         self
     }
 
@@ -107,6 +123,7 @@ impl Edit {
                 Step::Set(path, value) => {
                     document.set(path, value.as_ref().map_err(Error::clone)?)?
                 }
+                Step::Prepend(path, value) => document.prepend(path, value)?,
                 Step::Remove(path) => document.remove(path)?,
             }
         }
@@ -116,7 +133,10 @@ impl Edit {
 
 impl fmt::Debug for Edit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let paths = self.steps.iter().map(|(Step::Set(path, _) | Step::Remove(path))| path);
+        let paths = self
+            .steps
+            .iter()
+            .map(|(Step::Set(path, _) | Step::Prepend(path, _) | Step::Remove(path))| path);
         f.debug_struct("Edit")
             .field("replacement", &self.replacement)
             .field("paths", &paths.collect::<Vec<_>>())

@@ -72,12 +72,27 @@ impl<'a> ExecuteRequest<'a> {
     /// What a client that asked for `model(high)` or `model(8192)` wrote in the brackets. v7 hosts
     /// leave it to the executor to put that in the body.
     pub fn thinking_suffix(&self) -> Option<&str> {
-        split_suffix(&self.model).1
+        // v8 hosts strip it from the model.
+        split_suffix(&self.model)
+            .1
+            .or_else(|| split_suffix(self.metadata.text("requested_model")?).1)
     }
 
     /// The messages and tools of the body, whatever its format.
+    ///
+    /// Where the host has translated the body and lost the prompt, the system text, the temperature
+    /// or the response schema, they are taken from the [original](Self::original_request).
     pub fn conversation(&self) -> Result<Conversation<'_>> {
-        Conversation::parse(&self.input_format(), self.body())
+        let format = self.input_format();
+        let mut conversation = Conversation::parse(&format, self.body())?;
+        let client =
+            self.client_format().filter(|client| !protocol::is_same_dialect(client, &format));
+        if let Some(Ok(original)) =
+            client.map(|client| Conversation::parse(&client, self.original_request()))
+        {
+            conversation.restore_from(original);
+        }
+        Ok(conversation)
     }
 
     /// The credential that the host chose, or `None` for a request that was routed here without one.

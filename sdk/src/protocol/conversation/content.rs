@@ -1,132 +1,76 @@
-//! The shapes that the formats have in common.
+//! The shapes that several formats have in common.
 
-use std::fmt;
+use super::request::{Block, Repair, Request};
+use super::signature::WRAPPED;
+use super::{CacheMark, Effort, Issuer, Role, Signature};
+use crate::error::Result;
+use crate::protocol::json::{Escaped, Json};
 
-use http::StatusCode;
-use serde::Deserialize;
-use serde::de::{Deserializer, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-
-use super::{Attachment, Part, Tool};
-use crate::error::{Error, Result, without_values};
-use crate::wire::{Prose, Text};
-
-/// A string, a list of parts, or `null`.
-pub(crate) enum Content<'a> {
-    Text(Text<'a>),
-    List(Vec<&'a RawValue>),
+/// Reads a string, a list of parts, or `null`.
+pub(crate) fn blocks<'t, 'a>(
+    content: Json<'t, 'a>,
+    mut read_part: impl FnMut(Json<'t, 'a>, &mut Vec<Block<'a>>) -> Result<()>,
+) -> Result<Vec<Block<'a>>> {
+    if content.is_string() {
+        let text = content.escaped()?;
+        return Ok(if text.is_empty() { Vec::new() } else { vec![Block::Text(text)] });
+    }
+    let parts = content.items().map_err(|_| content.malformed("a string or a list of parts"))?;
+    let mut blocks = Vec::with_capacity(parts.clone().count());
+    parts.into_iter().try_for_each(|part| read_part(part, &mut blocks))?;
+    Ok(blocks)
 }
 
-impl<'a> Content<'a> {
-    /// Text and attachments.
-    pub fn plain(self) -> Result<Vec<Part<'a>>> {
-        self.parts(plain_part)
-    }
+/// A message of plain text, as every format but Gemini writes it.
+pub(crate) fn message(role: Role, text: &Escaped) -> String {
+    format!(r#"{{"role":"{}","content":{}}}"#, role.name(), text.json())
+}
 
-    pub fn parts(self, read: fn(&'a RawValue) -> Result<Part<'a>>) -> Result<Vec<Part<'a>>> {
-        match self {
-            Self::Text(text) if text.is_empty() => Ok(Vec::new()),
-            Self::Text(text) => Ok(vec![Part::Text(text.0)]),
-            Self::List(parts) => parts.into_iter().map(read).collect(),
+pub(crate) fn cache_mark(control: Json) -> Option<CacheMark> {
+    let ttl = control.present()?.get("ttl").ok()?;
+    Some(if ttl.is("1h") { CacheMark::OneHour } else { CacheMark::FiveMinutes })
+}
+
+/// A count, which some clients write as `100.0`. A negative one means no limit.
+pub(crate) fn count(number: Json) -> Result<Option<u64>> {
+    Ok(number.parse::<f64>()?.filter(|&count| count >= 0.0).map(|count| count as u64))
+}
+
+pub(crate) fn strings(one_or_list: Json) -> Result<Vec<String>> {
+    match one_or_list.is_string() {
+        true => Ok(vec![one_or_list.text()?.into()]),
+        false => one_or_list.items()?.map(|item| Ok(item.text()?.into())).collect(),
+    }
+}
+
+pub(crate) fn effort(level: Json) -> Result<Option<Effort>> {
+    let known = |level: Json| {
+        Effort::parse(&level.text()?).ok_or_else(|| level.malformed("a level of effort"))
+    };
+    level.present().map(known).transpose()
+}
+
+/// What Google takes in place of a signature, on a call that its model did not make.
+pub(crate) const UNSIGNED: &str = r#""skip_thought_signature_validator""#;
+
+impl<'a> Request<'a> {
+    /// Reads the string in a format's place for a signature, which may wrap another vendor's.
+    pub fn read_signature(
+        &mut self,
+        value: Json<'_, 'a>,
+        own: impl FnOnce(String) -> Signature,
+        blocks: &mut Vec<Block<'a>>,
+    ) -> Result<()> {
+        if value.is_null() || value.source() == UNSIGNED {
+            return Ok(());
         }
-    }
-}
-
-fn plain_part(json: &RawValue) -> Result<Part<'_>> {
-    #[derive(Deserialize)]
-    struct Plain<'a> {
-        #[serde(borrow, default, rename = "type")]
-        kind: Text<'a>,
-        #[serde(borrow, default, deserialize_with = "Prose::read")]
-        text: Text<'a>,
-    }
-    let Plain { kind, text } = parse(json)?;
-    Ok(match &*kind {
-        "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
-            Part::Text(text.0)
+        let signature = own(value.text()?.into());
+        if signature.value().starts_with(WRAPPED) {
+            let is_on_a_part = matches!(signature.issuer(), Issuer::Chat | Issuer::Gemini);
+            self.repairs
+                .push(Repair { at: value.source(), with: is_on_a_part.then(|| UNSIGNED.into()) });
         }
-        _ => Part::Attachment(Attachment { kind: kind.0, json }),
-    })
-}
-
-impl Default for Content<'_> {
-    fn default() -> Self {
-        Self::List(Vec::new())
+        blocks.extend(signature.unpack().into_iter().map(|one| Block::Signature(one.into())));
+        Ok(())
     }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Either;
-
-        impl<'de> Visitor<'de> for Either {
-            type Value = Content<'de>;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a string or a list of parts")
-            }
-
-            fn visit_none<E>(self) -> Result<Self::Value, E> {
-                Ok(Content::default())
-            }
-
-            fn visit_some<D: Deserializer<'de>>(self, value: D) -> Result<Self::Value, D::Error> {
-                // To `serde_json`, bytes are a string or a list.
-                value.deserialize_bytes(self)
-            }
-
-            fn visit_borrowed_bytes<E: serde::de::Error>(
-                self,
-                text: &'de [u8],
-            ) -> Result<Self::Value, E> {
-                Prose.visit_borrowed_bytes(text).map(Content::Text)
-            }
-
-            fn visit_bytes<E: serde::de::Error>(self, text: &[u8]) -> Result<Self::Value, E> {
-                Prose.visit_bytes(text).map(Content::Text)
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Self::Value, A::Error> {
-                let parts = std::iter::from_fn(|| parts.next_element().transpose());
-                parts.collect::<Result<_, _>>().map(Content::List)
-            }
-        }
-
-        deserializer.deserialize_option(Either)
-    }
-}
-
-/// A tool's declaration. The formats differ only in where they put it and what they call its schema.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Declaration<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    name: Text<'a>,
-    description: Text<'a>,
-    #[serde(alias = "input_schema")]
-    parameters: Option<&'a RawValue>,
-    #[serde(rename = "parametersJsonSchema", alias = "parameters_json_schema")]
-    json_schema: Option<&'a RawValue>,
-    #[serde(alias = "custom")]
-    function: Option<Box<Declaration<'a>>>,
-}
-
-pub(crate) fn tools<'a>(declared: impl IntoIterator<Item = Declaration<'a>>) -> Vec<Tool<'a>> {
-    let declared = declared.into_iter().map(|mut tool| tool.function.take().map_or(tool, |f| *f));
-    declared
-        .filter(|tool| matches!(&*tool.kind, "" | "function" | "custom") && !tool.name.is_empty())
-        .map(|tool| Tool {
-            name: tool.name,
-            description: tool.description,
-            parameters: tool.json_schema.or(tool.parameters),
-        })
-        .collect()
-}
-
-pub(crate) fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue) -> Result<T> {
-    serde_json::from_str(json.get()).map_err(|error| {
-        let message = format!("a part of a message is malformed: {}", without_values(&error));
-        Error::new(StatusCode::BAD_REQUEST, message)
-    })
 }

@@ -1,14 +1,12 @@
-//! What a conversation is made of.
+//! What a conversation is made of, decoded for an author to read.
 
 use std::{borrow::Cow, fmt};
 
 use http::StatusCode;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
-use super::content;
+use super::request::{Arguments, Block, Call, Declaration, Outcome, Turn};
+use super::{Attachment, CacheMark, Signature, ToolKind};
 use crate::error::{Error, Result};
-use crate::wire::Text;
 
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +23,15 @@ pub enum Role {
 }
 
 impl Role {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+        }
+    }
+
     pub(crate) fn named(name: &str) -> Result<Self> {
         Ok(match name {
             "system" | "developer" => Self::System,
@@ -39,11 +46,26 @@ impl Role {
 /// One turn of a conversation.
 #[derive(Clone, Debug)]
 pub struct Message<'a> {
-    pub(crate) role: Role,
-    pub(crate) parts: Vec<Part<'a>>,
+    role: Role,
+    parts: Vec<Part<'a>>,
+    signatures: Vec<Signature>,
+    cache_mark: Option<CacheMark>,
 }
 
 impl<'a> Message<'a> {
+    pub(super) fn of(turn: &Turn<'a>) -> Self {
+        let (mut signatures, mut cache_mark) = (Vec::new(), None);
+        for block in &turn.blocks {
+            match block {
+                Block::Signature(signature) => signatures.push((**signature).clone()),
+                Block::CacheMark(mark) => cache_mark = Some(*mark),
+                _ => {}
+            }
+        }
+        let parts = turn.blocks.iter().filter_map(Part::of).collect();
+        Self { role: turn.role, parts, signatures, cache_mark }
+    }
+
     /// Who it is from.
     pub fn role(&self) -> Role {
         self.role
@@ -77,6 +99,16 @@ impl<'a> Message<'a> {
             _ => None,
         }
     }
+
+    /// The vendors' signatures that came back with it, whichever client carried them.
+    pub fn signatures(&self) -> &[Signature] {
+        &self.signatures
+    }
+
+    /// The last cache mark in it.
+    pub fn cache_mark(&self) -> Option<CacheMark> {
+        self.cache_mark
+    }
 }
 
 fn text_of<'p>(parts: &'p [Part]) -> Cow<'p, str> {
@@ -103,6 +135,19 @@ pub enum Part<'a> {
     Attachment(Attachment<'a>),
 }
 
+impl<'a> Part<'a> {
+    fn of(block: &Block<'a>) -> Option<Self> {
+        Some(match block {
+            Block::Text(text) => Self::Text(text.decode()),
+            Block::Reasoning(text) => Self::Reasoning(text.decode()),
+            Block::Call(call) => Self::ToolCall(ToolCall::of(call)),
+            Block::Outcome(outcome) => Self::ToolResult(ToolResult::of(outcome)),
+            Block::Attachment(attachment) => Self::Attachment((**attachment).clone()),
+            Block::Signature(_) | Block::CacheMark(_) => return None,
+        })
+    }
+}
+
 impl fmt::Debug for Part<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -118,12 +163,22 @@ impl fmt::Debug for Part<'_> {
 /// A call that the model made earlier.
 #[derive(Clone)]
 pub struct ToolCall<'a> {
-    pub(crate) id: Text<'a>,
-    pub(crate) name: Text<'a>,
-    pub(crate) arguments: Cow<'a, str>,
+    id: Cow<'a, str>,
+    name: Cow<'a, str>,
+    namespace: Cow<'a, str>,
+    arguments: Cow<'a, str>,
 }
 
-impl ToolCall<'_> {
+impl<'a> ToolCall<'a> {
+    fn of(call: &Call<'a>) -> Self {
+        let Call { id, name, namespace, arguments } = call.clone();
+        let arguments = match arguments {
+            Arguments::Json(json) => json.into(),
+            Arguments::Quoted(text) | Arguments::FreeForm(text) => text.decode(),
+        };
+        Self { id, name, namespace, arguments }
+    }
+
     /// What its result refers to. Gemini clients may send none; it is then the tool's name.
     pub fn id(&self) -> &str {
         if self.id.is_empty() { &self.name } else { &self.id }
@@ -134,7 +189,12 @@ impl ToolCall<'_> {
         &self.name
     }
 
-    /// The arguments as JSON text.
+    /// The group that a Responses client has put the tool in.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&*self.namespace).filter(|name| !name.is_empty())
+    }
+
+    /// The arguments as JSON text, or a custom tool's free-form input.
     pub fn arguments(&self) -> &str {
         if self.arguments.is_empty() { "{}" } else { &self.arguments }
     }
@@ -149,12 +209,20 @@ impl fmt::Debug for ToolCall<'_> {
 /// What a tool answered.
 #[derive(Clone, Debug)]
 pub struct ToolResult<'a> {
-    pub(crate) call_id: Text<'a>,
-    pub(crate) parts: Vec<Part<'a>>,
-    pub(crate) is_error: bool,
+    call_id: Cow<'a, str>,
+    parts: Vec<Part<'a>>,
+    is_error: bool,
 }
 
 impl<'a> ToolResult<'a> {
+    fn of(outcome: &Outcome<'a>) -> Self {
+        let object = outcome.object.map(|object| Part::Text(object.into()));
+        let others = outcome.blocks.iter().skip(object.iter().len()).filter_map(Part::of);
+        let call_id = if outcome.call_id.is_empty() { &outcome.name } else { &outcome.call_id };
+        let parts = object.into_iter().chain(others).collect();
+        Self { call_id: call_id.clone(), parts, is_error: outcome.is_error }
+    }
+
     /// The [id](ToolCall::id) of the call that it answers.
     pub fn call_id(&self) -> &str {
         &self.call_id
@@ -170,49 +238,53 @@ impl<'a> ToolResult<'a> {
         &self.parts
     }
 
-    /// Whether the tool failed. Only Messages clients say so.
+    /// Whether the tool failed. Only Messages and Gemini clients say so.
     pub fn is_error(&self) -> bool {
         self.is_error
-    }
-}
-
-/// A part that is not text, as the request's format has it.
-#[derive(Clone)]
-pub struct Attachment<'a> {
-    pub(crate) kind: Cow<'a, str>,
-    pub(crate) json: &'a RawValue,
-}
-
-impl<'a> Attachment<'a> {
-    /// The format's name for it, such as `image_url`, `input_file`, `image` or `inlineData`.
-    pub fn kind(&self) -> &str {
-        &self.kind
-    }
-
-    /// Parses the whole part.
-    pub fn json<T: Deserialize<'a>>(&self) -> Result<T> {
-        content::parse(self.json)
-    }
-}
-
-impl fmt::Debug for Attachment<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Attachment").field("kind", &self.kind).finish_non_exhaustive()
     }
 }
 
 /// A function that the client offers to run.
 #[derive(Clone, Debug)]
 pub struct Tool<'a> {
-    pub(crate) name: Text<'a>,
-    pub(crate) description: Text<'a>,
-    pub(crate) parameters: Option<&'a RawValue>,
+    name: Cow<'a, str>,
+    description: Cow<'a, str>,
+    parameters: Option<Cow<'a, str>>,
+    namespace: Cow<'a, str>,
+    kind: ToolKind,
+    cache_mark: Option<CacheMark>,
 }
 
-impl Tool<'_> {
+impl<'a> Tool<'a> {
+    pub(super) fn of(tool: &Declaration<'a>) -> Self {
+        Self {
+            name: tool.name.clone(),
+            description: tool.description.decode(),
+            parameters: tool.schema.as_ref().map(|schema| schema.json.clone()),
+            namespace: tool.namespace.clone(),
+            kind: tool.kind,
+            cache_mark: tool.cache_mark,
+        }
+    }
+
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The group that a Responses client has put the tool in.
+    pub fn namespace(&self) -> Option<&str> {
+        Some(&*self.namespace).filter(|name| !name.is_empty())
+    }
+
+    /// How it takes its input.
+    pub fn kind(&self) -> ToolKind {
+        self.kind
+    }
+
+    /// Its cache mark.
+    pub fn cache_mark(&self) -> Option<CacheMark> {
+        self.cache_mark
     }
 
     /// What it does, for the model to read.
@@ -222,6 +294,6 @@ impl Tool<'_> {
 
     /// The JSON Schema of its arguments, as text.
     pub fn parameters(&self) -> Option<&str> {
-        self.parameters.map(RawValue::get)
+        self.parameters.as_deref()
     }
 }

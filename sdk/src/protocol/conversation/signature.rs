@@ -100,7 +100,6 @@ impl Signature {
     }
 
     /// The signatures that this stands for: those in it if a [`Carrier`] made it, else itself.
-    #[allow(dead_code)]
     pub(crate) fn unpack(self) -> Vec<Self> {
         if !self.value.starts_with(WRAPPED) {
             return if self.value.is_empty() { Vec::new() } else { vec![self] };
@@ -165,7 +164,6 @@ pub(crate) fn seal_summary(summary: &str) -> String {
 }
 
 /// The summary, if [`seal_summary`] made this.
-#[allow(dead_code)]
 pub(crate) fn open_summary(sealed: &str) -> Option<String> {
     unwrap(sealed)
 }

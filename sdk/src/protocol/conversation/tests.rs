@@ -122,7 +122,7 @@ fn a_malformed_request_is_a_400_that_quotes_nothing() {
         ("{}", "missing field `messages`"),
         (r#"{"messages":"private"}"#, "expected a sequence"),
         (r#"{"messages":[{"role":"private"}]}"#, "unknown role"),
-        (r#"{"messages":[{"role":"user","content":["private"]}]}"#, "a part of a message"),
+        (r#"{"messages":[{"role":"user","content":["private"]}]}"#, "`content` is malformed"),
     ] {
         let error =
             Conversation::parse(&Format::ChatCompletions, &Body::from(request)).unwrap_err();

@@ -1,87 +1,65 @@
 //! Anthropic Messages requests.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
+mod read;
+mod schema;
+mod thinking;
+mod write;
 
 use super::Anthropic;
 use crate::error::Result;
-use crate::protocol::conversation::content::{self, Content, Declaration};
-use crate::protocol::conversation::{
-    Attachment, Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
-};
-use crate::types::Body;
-use crate::wire::{Prose, Text};
-
-#[derive(Deserialize)]
-struct Request<'a> {
-    #[serde(borrow, default)]
-    system: Content<'a>,
-    messages: Vec<Turn<'a>>,
-    tools: Option<Vec<Declaration<'a>>>,
-    max_tokens: Option<f64>,
-    temperature: Option<f64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Turn<'a> {
-    #[serde(borrow)]
-    role: Text<'a>,
-    content: Content<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Block<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    #[serde(deserialize_with = "Prose::read")]
-    text: Text<'a>,
-    #[serde(deserialize_with = "Prose::read")]
-    thinking: Text<'a>,
-    id: Text<'a>,
-    name: Text<'a>,
-    input: Option<&'a RawValue>,
-    tool_use_id: Text<'a>,
-    /// Raw, since the results of built-in tools have other shapes.
-    content: Option<&'a RawValue>,
-    is_error: Option<bool>,
-}
+use crate::protocol::Target;
+use crate::protocol::conversation::request::{Declaration, Request};
+use crate::protocol::conversation::schema::Schema;
+use crate::protocol::conversation::{Additions, RequestDialect, content};
+use crate::protocol::json::{Json, Output};
+use crate::types::{Body, Edit};
+use thinking::Thinking;
 
 impl RequestDialect for Anthropic {
-    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
-        read(body.json()?)
-    }
-}
+    const SHALLOW: &[&str] = &["input", "input_schema", "schema"];
 
-fn read(request: Request<'_>) -> Result<Conversation<'_>> {
-    let mut conversation = Conversation {
-        messages: Vec::with_capacity(request.messages.len() + 1),
-        tools: content::tools(request.tools.unwrap_or_default()),
-        max_output_tokens: request.max_tokens,
-        temperature: request.temperature,
-    };
-    conversation.add(Role::System, request.system.plain()?);
-    for turn in request.messages {
-        conversation.add(Role::named(&turn.role)?, turn.content.parts(part)?);
+    fn read_request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
+        read::request(body)
     }
-    Ok(conversation)
-}
 
-fn part(json: &RawValue) -> Result<Part<'_>> {
-    let block: Block = content::parse(json)?;
-    Ok(match &*block.kind {
-        "text" => Part::Text(block.text.0),
-        "thinking" => Part::Reasoning(block.thinking.0),
-        "tool_use" => {
-            let arguments = block.input.map_or("", RawValue::get).into();
-            Part::ToolCall(ToolCall { id: block.id, name: block.name, arguments })
+    fn is_valid_call_id(id: &str) -> bool {
+        id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+    }
+
+    fn write_request(request: Request, to: &Target, out: &mut Output) -> Result<()> {
+        write::request(request, to, out)
+    }
+
+    fn write_tool(tool: &Declaration, out: &mut Output) -> Result<()> {
+        tool.write_heading(out.item("{"));
+        let mut parameters = Output::default();
+        Schema::write_parameters(tool.schema.as_ref(), &mut parameters)?;
+        match tool.is_strict {
+            true => out
+                .item(r#""strict":true,"input_schema":"#)
+                .raw(&schema::strict(&parameters.finish())?),
+            false => out.key("input_schema").raw(&parameters.finish()),
+        };
+        write::cache_mark(tool.cache_mark, out.raw("}"));
+        Ok(())
+    }
+
+    fn retarget(edit: Edit, body: &Body, to: &Target) -> Result<Edit> {
+        let edit = to.aim(edit);
+        let Some(effort) = to.effort else { return Ok(edit) };
+        let thinking = Thinking::new(effort, body.get("max_tokens")?.unwrap_or(u64::MAX), to);
+        let edit = edit.set_json("thinking", thinking.json());
+        Ok(match thinking {
+            Thinking::Adaptive(Some(level)) => edit.set("output_config.effort", level),
+            _ => edit.remove("output_config.effort"),
+        })
+    }
+
+    fn add(mut edit: Edit, _: Json, additions: Additions) -> Result<Edit> {
+        if let Some(system) = &additions.system {
+            edit = edit.set_json("system", system.json().into());
         }
-        "tool_result" => Part::ToolResult(ToolResult {
-            call_id: block.tool_use_id,
-            parts: content::parse::<Content>(block.content.unwrap_or(RawValue::NULL))?.plain()?,
-            is_error: block.is_error == Some(true),
-        }),
-        _ => Part::Attachment(Attachment { kind: block.kind.0, json }),
-    })
+        let messages = additions.messages.iter().map(|(role, text)| content::message(*role, text));
+        Ok(edit.append_json("messages", messages).append_json("tools", additions.tools))
+    }
 }

@@ -1,84 +1,54 @@
 //! Chat Completions requests.
 
-use serde::Deserialize;
+mod read;
+mod write;
 
 use super::Chat;
 use crate::error::Result;
-use crate::protocol::conversation::content::{self, Content, Declaration};
-use crate::protocol::conversation::{
-    Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
-};
-use crate::types::Body;
-use crate::wire::{Prose, Text};
-
-#[derive(Deserialize)]
-struct Request<'a> {
-    #[serde(borrow)]
-    messages: Vec<Turn<'a>>,
-    tools: Option<Vec<Declaration<'a>>>,
-    max_completion_tokens: Option<f64>,
-    max_tokens: Option<f64>,
-    temperature: Option<f64>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Turn<'a> {
-    #[serde(borrow)]
-    role: Text<'a>,
-    content: Content<'a>,
-    #[serde(deserialize_with = "Prose::read")]
-    reasoning_content: Text<'a>,
-    tool_calls: Option<Vec<Call<'a>>>,
-    tool_call_id: Text<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Call<'a> {
-    #[serde(borrow)]
-    id: Text<'a>,
-    #[serde(alias = "custom")]
-    function: Function<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Function<'a> {
-    #[serde(borrow)]
-    name: Text<'a>,
-    #[serde(alias = "input")]
-    #[serde(deserialize_with = "Prose::read")]
-    arguments: Text<'a>,
-}
+use crate::protocol::conversation::request::{Declaration, Request};
+use crate::protocol::conversation::{Additions, RequestDialect, content};
+use crate::protocol::json::{Json, Output};
+use crate::protocol::{Effort, Role, Target, openai};
+use crate::types::{Body, Edit};
 
 impl RequestDialect for Chat {
-    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
-        read(body.json()?)
-    }
-}
+    const SHALLOW: &[&str] = &["parameters", "schema"];
 
-fn read(request: Request<'_>) -> Result<Conversation<'_>> {
-    let mut conversation = Conversation {
-        messages: Vec::with_capacity(request.messages.len()),
-        tools: content::tools(request.tools.unwrap_or_default()),
-        max_output_tokens: request.max_completion_tokens.or(request.max_tokens),
-        temperature: request.temperature,
-    };
-    for turn in request.messages {
-        let role = Role::named(&turn.role)?;
-        let mut parts = turn.content.plain()?;
-        if role == Role::Tool {
-            let result = ToolResult { call_id: turn.tool_call_id, parts, is_error: false };
-            parts = vec![Part::ToolResult(result)];
-        }
-        if !turn.reasoning_content.is_empty() {
-            parts.insert(0, Part::Reasoning(turn.reasoning_content.0));
-        }
-        parts.extend(turn.tool_calls.into_iter().flatten().map(|Call { id, function }| {
-            Part::ToolCall(ToolCall { id, name: function.name, arguments: function.arguments.0 })
-        }));
-        conversation.add(role, parts);
+    fn read_request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
+        read::request(body)
     }
-    Ok(conversation)
+
+    fn is_valid_call_id(id: &str) -> bool {
+        id.len() <= 40
+    }
+
+    fn write_request(request: Request, to: &Target, out: &mut Output) -> Result<()> {
+        write::request(request, to, out)
+    }
+
+    fn write_tool(tool: &Declaration, out: &mut Output) -> Result<()> {
+        openai::write_function(tool, out.item(r#"{"type":"function","function":{"#))?;
+        out.field("strict", tool.is_strict.then_some(true)).raw("}}");
+        Ok(())
+    }
+
+    fn retarget(edit: Edit, _: &Body, to: &Target) -> Result<Edit> {
+        let edit = match to.is_stream {
+            true => to.aim(edit).set("stream_options.include_usage", true),
+            false => to.aim(edit).remove("stream_options"),
+        };
+        Ok(match to.effort.map(Effort::level) {
+            Some(Some(level)) => edit.set("reasoning_effort", level),
+            Some(None) => edit.remove("reasoning_effort"),
+            None => edit,
+        })
+    }
+
+    fn add(mut edit: Edit, _: Json, additions: Additions) -> Result<Edit> {
+        if let Some(system) = &additions.system {
+            edit = edit.prepend_json("messages", content::message(Role::System, system));
+        }
+        let messages = additions.messages.iter().map(|(role, text)| content::message(*role, text));
+        Ok(edit.append_json("messages", messages).append_json("tools", additions.tools))
+    }
 }

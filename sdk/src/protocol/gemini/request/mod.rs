@@ -1,117 +1,105 @@
 //! Gemini requests. Google takes each key in camel case and in snake case.
 
-use serde::{Deserialize, de::IgnoredAny};
-use serde_json::value::RawValue;
+mod read;
+mod schema;
+mod write;
 
 use super::Gemini;
 use crate::error::Result;
-use crate::protocol::conversation::content::{self, Content, Declaration};
-use crate::protocol::conversation::{
-    Attachment, Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
-};
-use crate::types::Body;
-use crate::wire::{Prose, Text};
+use crate::protocol::conversation::request::{Declaration, Request};
+use crate::protocol::conversation::schema::Schema;
+use crate::protocol::conversation::{Additions, RequestDialect};
+use crate::protocol::json::{Json, Output, Tree};
+use crate::protocol::{Role, Target};
+use crate::types::{Body, Edit};
 
-#[derive(Deserialize)]
-struct Request<'a> {
-    #[serde(borrow, alias = "systemInstruction")]
-    system_instruction: Option<Turn<'a>>,
-    contents: Vec<Turn<'a>>,
-    tools: Option<Vec<Toolbox<'a>>>,
-    #[serde(alias = "generationConfig")]
-    generation_config: Option<Generation>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Turn<'a> {
-    #[serde(borrow)]
-    role: Text<'a>,
-    parts: Content<'a>,
-}
-
-#[derive(Deserialize)]
-struct Toolbox<'a> {
-    #[serde(borrow, default, alias = "functionDeclarations")]
-    function_declarations: Vec<Declaration<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-struct Generation {
-    #[serde(alias = "maxOutputTokens")]
-    max_output_tokens: Option<f64>,
-    temperature: Option<f64>,
-}
-
-#[derive(Deserialize)]
-struct Piece<'a> {
-    #[serde(borrow, default, deserialize_with = "some_prose")]
-    text: Option<Text<'a>>,
-    thought: Option<bool>,
-    #[serde(alias = "functionCall")]
-    function_call: Option<Function<'a>>,
-    #[serde(alias = "functionResponse")]
-    function_response: Option<Function<'a>>,
-    #[serde(alias = "inlineData")]
-    inline_data: Option<IgnoredAny>,
-    #[serde(alias = "fileData")]
-    file_data: Option<IgnoredAny>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Function<'a> {
-    #[serde(borrow)]
-    id: Text<'a>,
-    name: Text<'a>,
-    #[serde(alias = "response")]
-    args: Option<&'a RawValue>,
-}
+/// What a request to count tokens wraps a whole request in.
+const WRAPPER: &str = "generateContentRequest";
 
 impl RequestDialect for Gemini {
-    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
-        read(body.json()?)
+    const SHALLOW: &[&str] = &["args", "response", "parameters", "parametersJsonSchema"];
+
+    fn read_request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
+        read::request(body.get(WRAPPER)?.or(body))
+    }
+
+    fn is_valid_call_id(_: &str) -> bool {
+        true
+    }
+
+    fn write_request(request: Request, to: &Target, out: &mut Output) -> Result<()> {
+        out.raw("{");
+        if to.is_count {
+            out.key(WRAPPER).raw("{").key("model").string(&resource(to));
+        }
+        write::members(request, to, out)?;
+        out.raw(if to.is_count { "}}" } else { "}" });
+        Ok(())
+    }
+
+    fn write_tool(tool: &Declaration, out: &mut Output) -> Result<()> {
+        tool.write_heading(out.item("{"));
+        // `parameters` takes only a subset of OpenAPI.
+        Schema::write_parameters(tool.schema.as_ref(), out.key("parametersJsonSchema"))?;
+        out.raw("}");
+        Ok(())
+    }
+
+    fn retarget(edit: Edit, body: &Body, to: &Target) -> Result<Edit> {
+        // The model is in the URL, and Google refuses a body that names another.
+        let edit = edit.remove("model");
+        if !to.is_count && to.effort.is_none() {
+            return Ok(edit);
+        }
+        let tree = Tree::parse(body.text()?, Self::SHALLOW)?;
+        let [wrapped, config] = tree.root().fields([WRAPPER, "generationConfig"])?;
+        Ok(match to.effort {
+            _ if !wrapped.is_null() => edit.set(format!("{}.model", wrapped.key()), resource(to)),
+            Some(effort) if !to.is_count => {
+                let thinking = spelling(config.get("thinkingConfig")?, "thinkingConfig");
+                let path = format!("{}.{thinking}", spelling(config, "generationConfig"));
+                edit.set_json(path, write::thinking_config(effort, to))
+            }
+            _ => edit,
+        })
+    }
+
+    fn add(mut edit: Edit, body: Json, additions: Additions) -> Result<Edit> {
+        let wrapped = body.get(WRAPPER)?;
+        let path = |rest: &str| {
+            wrapped.present().map_or(rest.into(), |inner| format!("{}.{rest}", inner.key()))
+        };
+        let [system, tools] = wrapped.or(body).fields(["systemInstruction", "tools"])?;
+        if let Some(text) = &additions.system {
+            let parts = path(&format!("{}.parts", spelling(system, "systemInstruction")));
+            edit = edit.append_json(&parts, [format!(r#"{{"text":{}}}"#, text.json())]);
+        }
+        let messages = additions.messages.iter().map(|(role, text)| {
+            format!(r#"{{"role":"{}","parts":[{{"text":{}}}]}}"#, role_name(*role), text.json())
+        });
+        let lists = tools.items()?.map(|toolbox| toolbox.get("functionDeclarations"));
+        let lists = lists.collect::<Result<Vec<_>>>()?;
+        let list = match lists.iter().position(|list| !list.is_null()) {
+            Some(index) => format!("tools.{index}.{}", lists[index].key()),
+            None => format!("tools.{}.functionDeclarations", lists.len()),
+        };
+        if tools.is_null() && !additions.tools.is_empty() {
+            edit = edit.set_json(path("tools"), "[]".into());
+        }
+        Ok(edit.append_json(&path("contents"), messages).append_json(&path(&list), additions.tools))
     }
 }
 
-fn read(request: Request<'_>) -> Result<Conversation<'_>> {
-    let generation = request.generation_config.unwrap_or_default();
-    let toolboxes = request.tools.into_iter().flatten();
-    let mut conversation = Conversation {
-        messages: Vec::with_capacity(request.contents.len() + 1),
-        tools: content::tools(toolboxes.flat_map(|toolbox| toolbox.function_declarations)),
-        max_output_tokens: generation.max_output_tokens,
-        temperature: generation.temperature,
-    };
-    conversation
-        .add(Role::System, request.system_instruction.unwrap_or_default().parts.parts(part)?);
-    for turn in request.contents {
-        conversation.add(Role::named(&turn.role)?, turn.parts.parts(part)?);
-    }
-    Ok(conversation)
+fn role_name(role: Role) -> &'static str {
+    if role == Role::Assistant { "model" } else { "user" }
 }
 
-fn part(json: &RawValue) -> Result<Part<'_>> {
-    let attachment = |kind: &'static str| Part::Attachment(Attachment { kind: kind.into(), json });
-    Ok(match content::parse(json)? {
-        Piece { function_call: Some(Function { id, name, args }), .. } => {
-            Part::ToolCall(ToolCall { id, name, arguments: args.map_or("", RawValue::get).into() })
-        }
-        Piece { function_response: Some(Function { id, name, args }), .. } => {
-            Part::ToolResult(ToolResult {
-                call_id: if id.is_empty() { name } else { id },
-                parts: args.into_iter().map(|output| Part::Text(output.get().into())).collect(),
-                is_error: false,
-            })
-        }
-        Piece { text: Some(text), thought: Some(true), .. } => Part::Reasoning(text.0),
-        Piece { text: Some(text), .. } => Part::Text(text.0),
-        Piece { inline_data: Some(_), .. } => attachment("inlineData"),
-        Piece { file_data: Some(_), .. } => attachment("fileData"),
-        _ => attachment("part"),
-    })
+fn resource(to: &Target) -> String {
+    format!("models/{}", to.model.trim_start_matches("models/"))
 }
 
-fn some_prose<'de, D: serde::Deserializer<'de>>(text: D) -> Result<Option<Text<'de>>, D::Error> {
-    Prose::read(text).map(Some)
+/// The key as the client wrote it, or `name` if it is missing.
+fn spelling(member: Json, name: &str) -> String {
+    let key = member.key();
+    if key.is_empty() { name.into() } else { key.into() }
 }

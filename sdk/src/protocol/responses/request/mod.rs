@@ -1,100 +1,60 @@
 //! Responses and Codex requests.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
+mod read;
+mod write;
 
 use super::Responses;
 use crate::error::Result;
-use crate::protocol::conversation::content::{self, Content, Declaration};
-use crate::protocol::conversation::{
-    Attachment, Conversation, Part, RequestDialect, Role, ToolCall, ToolResult,
-};
-use crate::types::Body;
-use crate::wire::Text;
-
-#[derive(Deserialize)]
-struct Request<'a> {
-    #[serde(borrow, default)]
-    instructions: Content<'a>,
-    input: Content<'a>,
-    tools: Option<Vec<Declaration<'a>>>,
-    max_output_tokens: Option<f64>,
-    temperature: Option<f64>,
-}
-
-/// The raw fields have other shapes in the items of built-in tools.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Item<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Text<'a>,
-    role: Text<'a>,
-    content: Content<'a>,
-    summary: Content<'a>,
-    call_id: Text<'a>,
-    name: Text<'a>,
-    #[serde(alias = "input")]
-    arguments: Option<&'a RawValue>,
-    output: Option<&'a RawValue>,
-}
+use crate::protocol::conversation::request::{Declaration, Request};
+use crate::protocol::conversation::{Additions, RequestDialect, content};
+use crate::protocol::json::{Json, Output};
+use crate::protocol::{Effort, Role, Target, openai};
+use crate::types::{Body, Edit};
 
 impl RequestDialect for Responses {
-    fn read_request<'a>(body: &'a Body) -> Result<Conversation<'a>> {
-        read(body.json()?)
-    }
-}
+    const SHALLOW: &[&str] = &["parameters", "schema"];
 
-fn read(request: Request<'_>) -> Result<Conversation<'_>> {
-    let mut conversation = Conversation {
-        messages: Vec::new(),
-        tools: content::tools(request.tools.unwrap_or_default()),
-        max_output_tokens: request.max_output_tokens,
-        temperature: request.temperature,
-    };
-    conversation.add(Role::System, request.instructions.plain()?);
-    let Content::List(items) = request.input else {
-        conversation.add(Role::User, request.input.plain()?);
-        return Ok(conversation);
-    };
-    for json in items {
-        let (role, parts) = item(json)?;
-        // The model's turn is spread over items: reasoning, a message and each call.
-        match conversation.messages.last_mut() {
-            Some(last) if (last.role, role) == (Role::Assistant, Role::Assistant) => {
-                last.parts.extend(parts);
-            }
-            _ => conversation.add(role, parts),
-        }
+    fn read_request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
+        read::request(body)
     }
-    Ok(conversation)
-}
 
-fn item(json: &RawValue) -> Result<(Role, Vec<Part<'_>>)> {
-    let item: Item = content::parse(json)?;
-    Ok(match &*item.kind {
-        "message" | "" => (Role::named(&item.role)?, item.content.plain()?),
-        "reasoning" => {
-            let parts = item.summary.plain()?.into_iter().chain(item.content.plain()?);
-            let parts = parts.map(|part| match part {
-                Part::Text(text) => Part::Reasoning(text),
-                other => other,
-            });
-            (Role::Assistant, parts.collect())
+    fn is_valid_call_id(id: &str) -> bool {
+        id.len() <= 64
+    }
+
+    fn write_request(request: Request, to: &Target, out: &mut Output) -> Result<()> {
+        write::request(request, to, out)
+    }
+
+    fn write_tool(tool: &Declaration, out: &mut Output) -> Result<()> {
+        openai::write_function(tool, out.item(r#"{"type":"function""#))?;
+        // Left out, it would make every optional argument required.
+        out.field("strict", Some(tool.is_strict)).raw("}");
+        Ok(())
+    }
+
+    fn retarget(edit: Edit, _: &Body, to: &Target) -> Result<Edit> {
+        Ok(match to.effort.map(Effort::level) {
+            Some(Some(level)) => to.aim(edit).set("reasoning.effort", level),
+            Some(None) => to.aim(edit).remove("reasoning.effort"),
+            None => to.aim(edit),
+        })
+    }
+
+    fn add(mut edit: Edit, body: Json, additions: Additions) -> Result<Edit> {
+        if let Some(system) = &additions.system {
+            edit = edit.set_json("instructions", system.json().into());
         }
-        "function_call" | "custom_tool_call" => {
-            let Text(arguments) = content::parse(item.arguments.unwrap_or(RawValue::NULL))?;
-            let call = ToolCall { id: item.call_id, name: item.name, arguments };
-            (Role::Assistant, vec![Part::ToolCall(call)])
+        if body.get("input")?.is_string() && !additions.messages.is_empty() {
+            let prompt = additions
+                .request
+                .turns
+                .iter()
+                .find(|turn| turn.role == Role::User && turn.origin.is_some());
+            let prompt = prompt.map(|turn| content::message(Role::User, &turn.text()));
+            edit = edit.set_json("input", format!("[{}]", prompt.unwrap_or_default()));
         }
-        "function_call_output" | "custom_tool_call_output" => {
-            let parts =
-                content::parse::<Content>(item.output.unwrap_or(RawValue::NULL))?.plain()?;
-            let result = ToolResult { call_id: item.call_id, parts, is_error: false };
-            (Role::Tool, vec![Part::ToolResult(result)])
-        }
-        kind => {
-            let role = if kind.ends_with("_output") { Role::Tool } else { Role::Assistant };
-            (role, vec![Part::Attachment(Attachment { kind: item.kind.0, json })])
-        }
-    })
+        let messages = additions.messages.iter().map(|(role, text)| content::message(*role, text));
+        Ok(edit.append_json("input", messages).append_json("tools", additions.tools))
+    }
 }

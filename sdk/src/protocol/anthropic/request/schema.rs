@@ -1,0 +1,35 @@
+//! The subset of JSON Schema that Anthropic enforces.
+
+use crate::error::Result;
+use crate::protocol::conversation::schema::{rewritten, write_member};
+use crate::protocol::json::{Json, Output};
+
+/// Closes each object, and moves each bound that Anthropic refuses into the description.
+pub(super) fn strict(schema: &str) -> Result<String> {
+    rewritten(schema, members)
+}
+
+fn members(schema: Json, out: &mut Output) -> Result<()> {
+    let [kind, description, additional] =
+        schema.fields(["type", "description", "additionalProperties"])?;
+    let mut description = description.text()?;
+    for value in schema.children() {
+        match &*value.key() {
+            "description" => {}
+            "minItems" if matches!(value.source(), "0" | "1") => {
+                write_member("minItems", value, members, out)?
+            }
+            key @ ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum"
+            | "multipleOf" | "minLength" | "maxLength" | "minItems" | "maxItems"
+            | "uniqueItems" | "minProperties" | "maxProperties") => {
+                description.to_mut().push_str(&format!(" ({key}: {})", value.source()))
+            }
+            key => write_member(key, value, members, out)?,
+        }
+    }
+    out.field("description", Some(description.trim_start()).filter(|text| !text.is_empty()));
+    if additional.is_null() && kind.children().chain([kind]).any(|kind| kind.is("object")) {
+        out.item(r#""additionalProperties":false"#);
+    }
+    Ok(())
+}

@@ -1,0 +1,266 @@
+//! Where each value of a body is. `serde_json` checks the syntax, in one pass that decodes nothing.
+
+use std::{borrow::Cow, fmt};
+
+use http::StatusCode;
+use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::escaped::{Escaped, decode};
+use crate::error::{Error, Result, without_values};
+
+/// Deeper values stay closed. This is under `serde_json`'s limit, and bounds any walk's recursion.
+const MAX_DEPTH: usize = 100;
+
+pub(crate) struct Tree<'a>(Vec<Node<'a>>);
+
+struct Node<'a> {
+    /// With its quotes. An element has its array's.
+    key: &'a str,
+    text: &'a str,
+    /// The number of nodes from this one to its next sibling.
+    size: usize,
+}
+
+impl<'a> Tree<'a> {
+    /// An object under one of the `shallow` keys is opened, but not the values in it.
+    pub fn parse(source: &'a str, shallow: &[&str]) -> Result<Self> {
+        let mut scan = Scan { source, shallow, at: 0, nodes: Vec::new() };
+        let mut parser = serde_json::Deserializer::from_str(source);
+        let root = Value { scan: &mut scan, key: "\"\"", depth: MAX_DEPTH };
+        let scanned = root.deserialize(&mut parser).and_then(|()| parser.end());
+        scanned.map_err(|error| unusable("the body", &error))?;
+        Ok(Self(scan.nodes))
+    }
+
+    pub fn root(&self) -> Json<'_, 'a> {
+        Json(&self.0)
+    }
+}
+
+struct Scan<'s, 'a> {
+    source: &'a str,
+    shallow: &'s [&'s str],
+    /// The end of the last token. `serde_json` cannot tell a value's type without decoding it, so
+    /// the scan follows it through the source and looks ahead.
+    at: usize,
+    nodes: Vec<Node<'a>>,
+}
+
+impl<'a> Scan<'_, 'a> {
+    fn next_token(&mut self) -> Option<u8> {
+        loop {
+            match self.source.as_bytes().get(self.at) {
+                Some(b' ' | b'\n' | b'\r' | b'\t' | b',' | b':') => self.at += 1,
+                other => return other.copied(),
+            }
+        }
+    }
+
+    fn passed(&mut self, value: &'a RawValue) -> &'a str {
+        let text = value.get();
+        self.at = text.as_ptr().addr() - self.source.as_ptr().addr() + text.len();
+        text
+    }
+}
+
+struct Value<'v, 's, 'a> {
+    scan: &'v mut Scan<'s, 'a>,
+    key: &'a str,
+    depth: usize,
+}
+
+impl<'a> DeserializeSeed<'a> for Value<'_, '_, 'a> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, value: D) -> Result<(), D::Error> {
+        let Self { scan, key, depth } = self;
+        let depth = match scan.next_token() {
+            Some(b'{') if scan.shallow.contains(&&key[1..key.len() - 1]) => depth.min(1),
+            Some(b'{' | b'[') => depth,
+            _ => 0,
+        };
+        if depth == 0 {
+            let text = scan.passed(serde::Deserialize::deserialize(value)?);
+            scan.nodes.push(Node { key, text, size: 1 });
+            return Ok(());
+        }
+        let (start, index) = (scan.at, scan.nodes.len());
+        scan.nodes.push(Node { key, text: "", size: 0 });
+        scan.at += 1;
+        value.deserialize_any(Value { scan, key, depth: depth - 1 })?;
+        scan.next_token();
+        scan.at += 1;
+        scan.nodes[index] =
+            Node { key, text: &scan.source[start..scan.at], size: scan.nodes.len() - index };
+        Ok(())
+    }
+}
+
+impl<'a> Visitor<'a> for Value<'_, '_, 'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<(), A::Error> {
+        while let Some(key) = members.next_key()? {
+            let key = self.scan.passed(key);
+            members.next_value_seed(Value { scan: self.scan, key, depth: self.depth })?;
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
+        let Self { scan, key, depth } = self;
+        while items.next_element_seed(Value { scan, key, depth })?.is_some() {}
+        Ok(())
+    }
+}
+
+/// A value in a [`Tree`]. A missing one reads as `null`, and `null` as empty. No error quotes one.
+#[derive(Clone, Copy)]
+pub(crate) struct Json<'t, 'a>(&'t [Node<'a>]);
+
+impl<'t, 'a> Json<'t, 'a> {
+    const MISSING: Self = Self(&[Node { key: "\"\"", text: "null", size: 1 }]);
+
+    pub fn source(self) -> &'a str {
+        self.0[0].text
+    }
+
+    pub fn key(self) -> Cow<'a, str> {
+        decode(self.0[0].key)
+    }
+
+    pub fn is_null(self) -> bool {
+        self.source() == "null"
+    }
+
+    pub fn is_true(self) -> bool {
+        self.source() == "true"
+    }
+
+    pub fn is_string(self) -> bool {
+        self.source().starts_with('"')
+    }
+
+    pub fn is_object(self) -> bool {
+        self.source().starts_with('{')
+    }
+
+    pub fn is_array(self) -> bool {
+        self.source().starts_with('[')
+    }
+
+    /// Whether it is this word, written with no escapes.
+    pub fn is(self, word: &str) -> bool {
+        self.is_string() && self.source()[1..self.source().len() - 1] == *word
+    }
+
+    /// Whether it is anything but `null`, `false` or empty.
+    pub fn is_set(self) -> bool {
+        match self.is_object() || self.is_array() {
+            true => !self.source()[1..self.source().len() - 1].trim_start().is_empty(),
+            false => !matches!(self.source(), "null" | "false" | "\"\""),
+        }
+    }
+
+    pub fn present(self) -> Option<Self> {
+        (!self.is_null()).then_some(self)
+    }
+
+    pub fn or(self, other: Self) -> Self {
+        self.present().unwrap_or(other)
+    }
+
+    pub fn required(self, name: &str) -> Result<Self> {
+        self.present().ok_or_else(|| bad_request(format!("missing field `{name}`")))
+    }
+
+    /// An object's values or an array's elements.
+    pub fn children(self) -> impl Iterator<Item = Self> + Clone {
+        let mut rest = &self.0[1..];
+        std::iter::from_fn(move || rest.split_off(..rest.first()?.size).map(Self))
+    }
+
+    pub fn items(self) -> Result<impl Iterator<Item = Self> + Clone> {
+        self.expect(self.is_array(), "a sequence").map(|()| self.children())
+    }
+
+    /// The members with these names. As for Google, a name in camel case also matches snake case.
+    ///
+    /// A name that appears twice is refused: the host reads the first and most upstreams the last.
+    pub fn fields<const N: usize>(self, names: [&str; N]) -> Result<[Self; N]> {
+        self.expect(self.is_object(), "an object")?;
+        let mut found = [None; N];
+        for member in self.children() {
+            let key = &member.0[0].key[1..member.0[0].key.len() - 1];
+            let index = names.iter().position(|name| *name == key);
+            if let Some(index) = index.or_else(|| member.respelled_among(&names))
+                && found[index].replace(member).is_some()
+            {
+                return Err(bad_request(format!("duplicate field `{}`", names[index])));
+            }
+        }
+        Ok(found.map(|member| member.unwrap_or(Self::MISSING)))
+    }
+
+    fn respelled_among(self, names: &[&str]) -> Option<usize> {
+        let key = self.key();
+        names.iter().position(|name| is_spelling_of(&key, name))
+    }
+
+    pub fn get(self, name: &str) -> Result<Self> {
+        self.fields([name]).map(|[member]| member)
+    }
+
+    pub fn escaped(self) -> Result<Escaped<'a>> {
+        self.expect(self.is_string(), "a string")?;
+        Ok(self.present().map(|string| Escaped(string.source().into())).unwrap_or_default())
+    }
+
+    pub fn text(self) -> Result<Cow<'a, str>> {
+        self.expect(self.is_string(), "a string")?;
+        Ok(self.present().map(|string| decode(string.source())).unwrap_or_default())
+    }
+
+    pub fn parse<T: DeserializeOwned>(self) -> Result<Option<T>> {
+        serde_json::from_str(self.source()).map_err(|error| unusable(&self.name(), &error))
+    }
+
+    fn expect(self, holds: bool, what: &str) -> Result<()> {
+        if holds || self.is_null() { Ok(()) } else { Err(self.malformed(what)) }
+    }
+
+    #[cold]
+    pub fn malformed(self, expected: &str) -> Error {
+        bad_request(format!("{} is malformed: expected {expected}", self.name()))
+    }
+
+    fn name(self) -> String {
+        let key = self.key();
+        if key.is_empty() { "the body".into() } else { format!("`{key}`") }
+    }
+}
+
+/// Whether `key` is `name`, or `name` in snake case.
+fn is_spelling_of(key: &str, name: &str) -> bool {
+    let mut key = key.bytes();
+    let all_match = name.bytes().all(|letter| match key.next() {
+        Some(b'_') if letter.is_ascii_uppercase() => {
+            key.next() == Some(letter.to_ascii_lowercase())
+        }
+        other => other == Some(letter),
+    });
+    all_match && key.next().is_none()
+}
+
+pub(crate) fn unusable(what: &str, error: &serde_json::Error) -> Error {
+    bad_request(format!("{what} is not the JSON expected: {}", without_values(error)))
+}
+
+fn bad_request(message: String) -> Error {
+    Error::new(StatusCode::BAD_REQUEST, message)
+}
