@@ -20,7 +20,15 @@ fn is_ours(attribute: &Attribute) -> bool {
 
 /// Removes `#[config]` and `#[init]`, which the compiler does not know.
 pub fn strip(item: &mut ItemStruct) {
-    item.fields.iter_mut().for_each(|field| field.attrs.retain(|attribute| !is_ours(attribute)));
+    let has = |field: &syn::Field, name| field.attrs.iter().any(|it| it.path().is_ident(name));
+    let has_init = item.fields.iter().any(|field| has(field, "init"));
+    for field in &mut item.fields {
+        if has_init && has(field, "config") {
+            // An `#[init]` may be all that reads the settings.
+            field.attrs.push(syn::parse_quote!(#[allow(dead_code)]));
+        }
+        field.attrs.retain(|attribute| !is_ours(attribute));
+    }
 }
 
 pub fn construction(item: &ItemStruct) -> Result<Construction> {
@@ -41,6 +49,11 @@ pub fn construction(item: &ItemStruct) -> Result<Construction> {
                 ));
             }
             (Some(init), None) if init.path().is_ident("init") => {
+                declarations.extend(quote!(#conditions {
+                    #[allow(unused_imports)]
+                    use ::cliproxy_sdk::__private::{Initialized, Unmanaged as _};
+                    Initialized::<#ty>::declare(registry, |plugin: &Self| &plugin.#member);
+                }));
                 init.parse_args::<Expr>()?.into_token_stream()
             }
             (Some(config), None) => {

@@ -28,6 +28,7 @@
 //! | `#[config] settings: Live<S>` | the [settings](trait@Config), swapped at each reload |
 //! | [`Saved<T>`] | what the last run left |
 //! | [`PerRequest<T>`] | empty |
+//! | [`Limits`](limits::Limits) | the counts that the last run left |
 //! | `#[init(expression)] field: T` | the expression, which can use `?`, `cx` and the fields above it |
 //! | any other | its `Default` |
 
@@ -39,9 +40,12 @@ extern crate self as cliproxy_sdk;
 
 mod capability;
 mod config;
+#[cfg(feature = "sqlite")]
+pub mod database;
 pub mod error;
 mod ffi;
 mod host;
+pub mod limits;
 #[cfg(feature = "oauth")]
 pub mod oauth;
 pub mod protocol;

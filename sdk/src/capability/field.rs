@@ -1,10 +1,14 @@
 //! How the fields of a plugin's struct get their first value.
 
-use cliproxy_abi::feature;
+use std::marker::PhantomData;
 
-use super::{Need, Registry};
+use cliproxy_abi::{feature, method};
+
+use super::request_completion::CompletedRequest;
+use super::{Need, Registry, unchanged};
 use crate::error::Result;
 use crate::host::Context;
+use crate::limits::Limits;
 use crate::state::{PerRequest, Saved, State};
 
 #[diagnostic::on_unimplemented(
@@ -40,3 +44,38 @@ impl<T: Default + Send + 'static> Field for PerRequest<T> {
         registry.follow_requests(Need::Essential, feature::PER_REQUEST_STATE);
     }
 }
+
+impl Field for Limits {
+    fn create(cx: &Context, _: &str) -> Result<Self> {
+        Self::new(cx)
+    }
+
+    fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &Self) {
+        let slots = feature::Feature { name: "`Limits::hold`", ..feature::REQUEST_COMPLETION };
+        registry.follow_requests(Need::Optional, slots);
+        registry.fallback(method::REQUEST_COMPLETE, move |call| {
+            let request: CompletedRequest = call.parse_text()?;
+            if let Some(Err(error)) = call.plugin.map(|it| field(it).release(request.request_id()))
+            {
+                error.log("freeing a slot");
+            }
+            unchanged()
+        });
+    }
+}
+
+/// Declares a field that has an `#[init]`, if it is a [`Field`]. For any other type, name lookup
+/// falls through to [`Unmanaged`].
+pub struct Initialized<T>(PhantomData<T>);
+
+impl<T: Field> Initialized<T> {
+    pub fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &T) {
+        T::declare(registry, field);
+    }
+}
+
+pub trait Unmanaged<T> {
+    fn declare<P>(_: &mut Registry<P>, _field: fn(&P) -> &T) {}
+}
+
+impl<T> Unmanaged<T> for Initialized<T> {}

@@ -39,7 +39,7 @@ mod ordering;
 mod registry;
 
 pub(crate) use call::{Call, Reply, reply, unchanged};
-pub use field::Field;
+pub use field::{Field, Initialized, Unmanaged};
 pub use options::{OnError, Options, Phase, Scope};
 pub use registry::{About, Registry};
 pub(crate) use registry::{Moment, Need};

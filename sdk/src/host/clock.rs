@@ -15,7 +15,6 @@ pub(crate) trait MovedClock: Send + Sync {
     fn instant(&self) -> Instant;
 }
 
-#[allow(dead_code)]
 impl Clock {
     pub fn now(&self) -> SystemTime {
         self.0.as_ref().map_or_else(SystemTime::now, |moved| moved.now())

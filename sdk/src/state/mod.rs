@@ -2,6 +2,8 @@
 
 pub(crate) mod baton;
 pub(crate) mod disk;
+pub(crate) mod journal;
+mod owner;
 mod per_request;
 mod saved;
 
