@@ -10,7 +10,7 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, bail};
-use granit_parser::{Event, Parser, ScalarStyle, ScanError, Span};
+use granit_parser::{Event, Parser, ScalarStyle, Span};
 
 pub const TAB: &str = "it is indented with a tab; use spaces";
 
@@ -32,7 +32,7 @@ pub fn parse(source: &str) -> Result<Option<Rc<Node>>> {
     let mut anchors = HashMap::new();
     let mut open: Vec<(Span, usize, Vec<Rc<Node>>)> = Vec::new();
     for event in Parser::new_from_str(source) {
-        let (event, end) = event.map_err(|error| explain(&error, source))?;
+        let (event, end) = event.map_err(|e| explain(source, e.marker().line(), &e.info()))?;
         let node = |value, start: Span| {
             let bytes = start.start.byte_offset().unwrap_or(0)..end.end.byte_offset().unwrap_or(0);
             Rc::new(Node { value, line: start.start.line(), column: start.start.col(), bytes })
@@ -71,15 +71,14 @@ pub fn parse(source: &str) -> Result<Option<Rc<Node>>> {
     Ok(None)
 }
 
-/// The parser's own words, unless the cause is one that is easy to overlook.
-fn explain(error: &ScanError, source: &str) -> anyhow::Error {
-    let line = error.marker().line();
+/// Says `symptom`, unless a line nearby has a cause that is easy to overlook.
+pub fn explain(source: &str, line: usize, symptom: &str) -> anyhow::Error {
     // The parser notices some of these a line or two late, and others a line early.
     let near = source.lines().zip(1..).filter(|(_, number)| line.abs_diff(*number) <= 2);
     let mut hidden = near.filter_map(|(text, number)| {
         let margin = &text[..text.len() - text.trim_start().len()];
         let cause = match () {
-            () if margin.contains('\t') && error.info().contains("tab") => TAB,
+            () if margin.contains('\t') && symptom.contains("tab") => TAB,
             () if margin.contains('\u{a0}') || text.contains(":\u{a0}") => {
                 "it has a no-break space, as text from a web page does; type a plain space"
             }
@@ -88,7 +87,7 @@ fn explain(error: &ScanError, source: &str) -> anyhow::Error {
         };
         Some(anyhow!("line {number}: {cause}"))
     });
-    hidden.next().unwrap_or_else(|| anyhow!("line {line}: {}", error.info()))
+    hidden.next().unwrap_or_else(|| anyhow!("line {line}: {symptom}"))
 }
 
 fn map(items: &[Rc<Node>]) -> Value {

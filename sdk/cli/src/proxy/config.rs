@@ -53,6 +53,9 @@ impl Config {
         let source = source.trim_start_matches('\u{feff}');
         let root = yaml::parse(source)?;
         tabs::check(source)?;
+        if let Some(text) = root.as_deref().filter(|root| root.text().is_some()) {
+            return Err(yaml::explain(source, text.line, "the document must be a map"));
+        }
         let root = section(root.as_deref(), "the document")?;
         let plugins = section(root.get("plugins").copied(), "`plugins`")?;
         let oauth = root.get("oauth").and_then(|oauth| oauth.own("auth-dir"));

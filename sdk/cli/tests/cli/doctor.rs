@@ -157,6 +157,7 @@ fn what_an_editor_does_not_show_is_named() {
         (b"plugins:\n  enabled: true\n  \tdir: a", "line 3: it is indented with a tab"),
         (b"plugins:\n\t# note\n  enabled: true", "line 2: it is indented with a tab"),
         ("port: 1\nhost:\u{a0}a\nplugins: {}".as_bytes(), "line 2: it has a no-break space"),
+        ("port:\u{a0}1\nhost:\u{a0}a".as_bytes(), "line 1: it has a no-break space"),
         (b"```yaml\nplugins: {}\n```", "line 1: it is a Markdown fence"),
     ] {
         folder.write("config.yaml", config).run("doctor").refused(cause);
