@@ -39,10 +39,12 @@ pub struct CHost {
 }
 
 impl CHost {
-    /// Loads the library.
+    /// Loads the library. Its id may start with folders.
     pub fn load(library: &Library) -> Self {
         let dir = TempDir::new().unwrap();
-        fs::copy(&library.path, dir.path().join(library.file_name())).unwrap();
+        let copy = dir.path().join(library.file_name());
+        fs::create_dir_all(copy.parent().unwrap()).unwrap();
+        fs::copy(&library.path, copy).unwrap();
         Self { args: vec![format!("./{}", library.file_name())], dir }
     }
 

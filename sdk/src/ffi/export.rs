@@ -6,8 +6,9 @@ use std::{ptr, slice, sync::Arc};
 use arc_swap::ArcSwapOption;
 use cliproxy_abi::{ABI_VERSION, Buffer, HostApi, PluginApi};
 
-use super::{home, image, transport::HostTable};
+use super::{image, transport::HostTable};
 use crate::error::{Error, Result};
+use crate::host::Home;
 use crate::runtime::{self, Instance, Plugin};
 use crate::wire::envelope;
 
@@ -62,7 +63,7 @@ pub unsafe fn init<P: Plugin>(host: *const HostApi, plugin: *mut PluginApi) -> c
             .ok_or_else(|| Error::internal("a table is missing"))?;
         // SAFETY: the caller promises that the table works until shutdown, and the link calls it no later.
         let transport = unsafe { HostTable::new(*host) }?;
-        occupy(runtime::instantiate::<P>(Box::new(transport), home::locate(&image::pin()?)))
+        occupy(runtime::instantiate::<P>(Box::new(transport), Home::of(&image::pin()?)))
     });
     match table {
         Ok(table) => {

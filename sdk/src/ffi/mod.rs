@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 mod export;
-mod home;
 mod image;
 #[cfg(feature = "testing")]
 pub(crate) mod loader;

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::http::CredentialRules;
 use super::{Cancellation, CredentialFile, Credentials, Http, Link, Models};
-use crate::error::{Error, Result, located};
+use crate::error::{Result, located};
 use crate::types::{Body, Headers, HostSettings, document::Document};
 use crate::wire;
 
@@ -113,17 +113,12 @@ impl<'a> Context<'a> {
 
     /// The plugin's id: its file name, and its key under `plugins.configs`.
     pub fn plugin_id(&self) -> &str {
-        &self.link.home.id
+        self.link.home.installed_id()
     }
 
     /// The folder for this plugin's files, `<plugins>/data/<id>`. It may not exist yet.
     pub fn data_dir(&self) -> Result<&Path> {
-        self.link.home.data_dir.as_deref().ok_or_else(|| {
-            Error::internal(
-                "the host loaded this plugin from a temporary copy, so its data folder is unknown; \
-                 set CLIPROXY_PLUGIN_DATA to a folder for the data of all plugins",
-            )
-        })
+        self.link.home.data_dir()
     }
 
     /// Whether the client has left, or the plugin is shutting down. Before v8.1.8 the host cannot
@@ -174,7 +169,7 @@ impl<'a> Context<'a> {
 impl fmt::Debug for Context<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Context")
-            .field("plugin_id", &self.plugin_id())
+            .field("plugin_id", &self.link.home.id)
             .field("schema", &self.schema())
             .finish()
     }

@@ -1,7 +1,6 @@
 //! One instance's connection to its host, and everything that must end before the host lets go.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
@@ -11,7 +10,7 @@ use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::threads::{Threads, wait_for_none};
-use super::{Clock, InFlight, http::Network};
+use super::{Clock, Home, InFlight, http::Network};
 use crate::error::{Error, ErrorKind, Result};
 use crate::sync::lock;
 use crate::wire::{self, envelope};
@@ -30,12 +29,6 @@ pub(crate) trait Transport: Send + Sync {
     fn plays_upstreams(&self) -> bool {
         false
     }
-}
-
-/// Where a plugin is installed.
-pub(crate) struct Home {
-    pub id: String,
-    pub data_dir: Option<PathBuf>,
 }
 
 pub(crate) struct Link {

@@ -4,6 +4,7 @@ mod cancellation;
 mod clock;
 mod context;
 mod credentials;
+mod home;
 mod http;
 mod in_flight;
 mod link;
@@ -28,7 +29,8 @@ pub use credentials::{
     Affinity, AffinityStatus, CredentialFile, CredentialInfo, CredentialModels, Credentials,
     RecentRequests,
 };
+pub(crate) use home::Home;
 pub(crate) use in_flight::{InFlight, Slot, Value};
-pub(crate) use link::{Home, Lease, Link, Transport};
+pub(crate) use link::{Lease, Link, Transport};
 pub use models::{ModelRequest, ModelStream, Models};
 pub use watch::Canceller;

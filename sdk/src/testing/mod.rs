@@ -23,6 +23,7 @@ mod request;
 mod script;
 mod select;
 mod setup;
+mod shadow;
 mod since;
 mod state;
 #[cfg(test)]

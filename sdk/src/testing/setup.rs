@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{env::consts::DLL_SUFFIX, fs, sync::Arc, time::SystemTime};
 
-use cliproxy_abi::schema;
+use cliproxy_abi::{name, schema};
 use tempfile::TempDir;
 
 use super::state::{Host, Script};
-use super::{Failure, Harness, TestCredential, TestReply};
+use super::{Failure, Harness, TestCredential, TestReply, shadow, since};
 use crate::ffi::loader::Library;
 use crate::host::{Home, Transport};
 use crate::runtime::{Instance, Plugin, instantiate};
@@ -17,7 +17,7 @@ use crate::runtime::{Instance, Plugin, instantiate};
 #[must_use]
 pub struct Setup {
     source: Source,
-    in_place: bool,
+    loading: Loading,
     pub(super) id: String,
     pub(super) schema: u32,
     pub(super) config: String,
@@ -31,6 +31,13 @@ pub struct Setup {
 enum Source {
     InProcess(fn(Box<dyn Transport>, Home) -> Box<dyn Instance>),
     Library(PathBuf),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Loading {
+    AsTheHostDoes,
+    InPlace,
+    TemporaryCopy,
 }
 
 impl Harness {
@@ -56,9 +63,7 @@ impl Harness {
     pub fn library(path: impl AsRef<Path>) -> Setup {
         let path = path.as_ref();
         let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let versioned = stem
-            .rsplit_once("-v")
-            .filter(|(_, version)| version.starts_with(|first: char| first.is_ascii_digit()));
+        let versioned = name::split(&stem).filter(|(_, version)| version.is_some());
         let id = match (versioned, stem.strip_prefix("lib")) {
             (Some((id, _)), _) => id.to_owned(),
             (None, Some(krate)) => krate.replace('_', "-"),
@@ -73,7 +78,7 @@ impl Setup {
         let (config, time, api_keys, credentials, http) = Default::default();
         Self {
             source,
-            in_place: false,
+            loading: Loading::AsTheHostDoes,
             id,
             schema: default_schema(),
             config,
@@ -135,7 +140,13 @@ impl Setup {
     /// Loads the library file itself, and so shares its statics and its data folder. The default
     /// is a copy in the harness's folder.
     pub fn in_place(self) -> Self {
-        Self { in_place: true, ..self }
+        Self { loading: Loading::InPlace, ..self }
+    }
+
+    /// Loads the library from a temporary copy, as v8 does when its plugins folder is read-only.
+    /// No proxy config leads back from it, so the data folder is unknown.
+    pub fn temporary_copy(self) -> Self {
+        Self { loading: Loading::TemporaryCopy, ..self }
     }
 
     /// Loads and registers the plugin. Fails where the real host would drop it.
@@ -149,7 +160,8 @@ impl Setup {
     pub fn load(mut self) -> Result<Harness, Failure> {
         let folder = TempDir::with_prefix("cliproxy-")
             .map_err(|error| Failure::new(format!("cannot make a temporary folder: {error}")))?;
-        if let (Source::Library(path), false) = (&mut self.source, self.in_place) {
+        if let (Source::Library(path), false) = (&mut self.source, self.loading == Loading::InPlace)
+        {
             let plugins = folder.path().join("plugins");
             let copy = plugins.join(format!("{}{DLL_SUFFIX}", self.id.replace(['/', '\\'], "-")));
             fs::create_dir(&plugins).and_then(|()| fs::copy(&*path, &copy)).map_err(|error| {
@@ -168,11 +180,20 @@ impl Setup {
         });
         let plugin = match &self.source {
             Source::InProcess(instantiate) => {
-                let home = Home { id: self.id.clone(), data_dir: Some(folder.path().join("data")) };
+                let home = Home::given(&self.id, folder.path().join("data"));
                 instantiate(Box::new(host.clone()), home)
             }
             Source::Library(path) => {
-                Box::new(Library::open(path, Arc::new(host.clone())).map_err(Failure::new)?)
+                let copies = match self.loading {
+                    Loading::TemporaryCopy => Some("cliproxy-pluginhost/cache"),
+                    Loading::AsTheHostDoes if self.schema >= since::V8 => Some("plugins/.shadow"),
+                    _ => None,
+                };
+                let path = copies.map_or(Ok(path.clone()), |copies| {
+                    shadow::copy(path, &folder.path().join(copies), self.schema)
+                });
+                let path = path.map_err(|error| Failure::new(format!("cannot copy: {error}")))?;
+                Box::new(Library::open(&path, Arc::new(host.clone())).map_err(Failure::new)?)
             }
         };
         Ok(Harness { host, plugin, registration: Default::default(), setup: self, folder })

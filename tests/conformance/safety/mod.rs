@@ -2,6 +2,8 @@
 
 mod guards;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[cfg(unix)]
+mod home;
 mod lifecycle;
 mod limits;
 mod properties;

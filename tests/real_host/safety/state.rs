@@ -214,3 +214,11 @@ fn two_proxies_on_one_folder_lose_nothing_and_outlast_each_others_pause() {
     kill_process(pid, Signal::CONT).unwrap();
     wait_until("the first proxy to recover", || ask() == 200);
 }
+
+#[test]
+fn a_new_data_folder_does_not_silently_leave_the_state_behind() {
+    let setup = Host::builder().plugin(ticker(1), "").env("CLIPROXY_PLUGIN_DATA", "elsewhere");
+    let host = setup.file("plugins/data/ticker/counts.state", "").start();
+    assert!(host.wait_for_log("its files are in").contains("elsewhere/ticker"));
+    assert!(!host.dir().join("elsewhere").exists());
+}

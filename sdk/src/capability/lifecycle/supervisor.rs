@@ -140,5 +140,5 @@ impl<P: Lifecycle> Run<P> {
 
 /// Runs author code. No client reads its error, so the log gets it.
 pub(super) fn attempt<T>(name: &str, work: impl FnOnce() -> Result<T>) -> Option<T> {
-    Error::catch(work).inspect_err(|error| Error::internal(error).report(name)).ok()
+    Error::catch(work).inspect_err(|error| error.log(name)).ok()
 }
