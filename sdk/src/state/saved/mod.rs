@@ -70,7 +70,7 @@ impl<T: State> Saved<T> {
     pub(crate) fn new(cx: &Context, name: &str) -> Result<Self> {
         let folder = cx.data_dir()?;
         // The plugin stays registered, so it works as soon as the folder does.
-        disk::ensure_writable(folder).unwrap_or_else(|error| error.report("saved state"));
+        disk::ensure_writable(folder).unwrap_or_else(|error| error.log("saved state"));
         Ok(Self(Shared::new(&cx.link, folder.join(format!("{name}.state")))))
     }
 

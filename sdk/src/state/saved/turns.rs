@@ -198,7 +198,7 @@ impl<T: State> Shared<T> {
                 cache.changed = true;
                 if cache.failing.replace(error.clone()).is_none() {
                     drop(cache);
-                    error.report("saved state");
+                    error.log("saved state");
                 }
             }
         }
@@ -235,7 +235,7 @@ impl<T: State> Shared<T> {
             "{cause}; the changes since the last write of {} are lost",
             self.path.display()
         ));
-        error.report("saved state");
+        error.log("saved state");
         error
     }
 }
