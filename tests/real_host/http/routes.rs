@@ -132,7 +132,7 @@ fn an_invalid_global_proxy_fails_those_that_would_use_it_until_it_is_mended() {
     let (upstream, global) = (provider(), Proxy::new("http", "global"));
     let credentials = [("neither", json!({})), ("direct", json!({"proxy_url": "direct"}))];
     let setup = courier(&upstream.url(), "", &credentials);
-    let host = with_global(setup, &global.url().replace("http:", "htp:")).start();
+    let host = with_global(setup, &global.url().replace("http:", "htp:")).without_cooling().start();
     credentials.iter().for_each(|(key, _)| host.wait_for_model(key));
     let reply = host.chat("neither", "hi").send();
     assert!(reply.status == 502 && reply.body.contains("`proxy-url`"), "{reply:?}");

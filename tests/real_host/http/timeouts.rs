@@ -5,7 +5,7 @@ use super::*;
 /// `host` goes through the host's client, and `own` through the SDK's.
 fn both_clients(upstream: &Upstream, settings: &str) -> Host {
     let credentials = [("host", json!({})), ("own", json!({"proxy_url": "direct"}))];
-    let host = courier(&upstream.url(), settings, &credentials).start();
+    let host = courier(&upstream.url(), settings, &credentials).without_cooling().start();
     credentials.iter().for_each(|(key, _)| host.wait_for_model(key));
     host
 }
