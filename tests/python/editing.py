@@ -5,142 +5,149 @@ import tempfile
 from pathlib import Path
 
 import agents
+from losses import Losses
 from samples import PNG
-from vendors.model import Refusal, Turn, Usage, require
+from vendors.model import Turn, Usage, require
 
 PROMPT = "Paint the wall in notes.txt as swatch.png shows."
 BEFORE, AFTER = "The wall is white.", 'The wall is "ultramarine" (群青).'
-PATCH = f"*** Begin Patch\n*** Update File: notes.txt\n@@\n-{BEFORE}\n+{AFTER}\n*** End Patch\n"
+PATCH = f"""*** Begin Patch
+*** Update File: notes.txt
+@@
+-{BEFORE}
++{AFTER}
+*** End Patch
+"""
 SUMMARY = "So far: the swatch was seen, and the wall was painted."
 LAST_WORDS = "The wall is painted."
 LOOKUP = {"key": "blue"}
 
 
-def find_tool(heard, name):
-    """As a model would: a converter may have put the namespace before the name."""
-    tools = [tool for tool in heard.tools if tool.name == name]
-    tools += [tool for tool in heard.tools if tool.name.endswith(f"_{name}")]
-    require(tools, f"no tool {name} among {[tool.name for tool in heard.tools]}")
-    return tools[0]
+class Script:
+    """Each step yields the model's turns, and is resumed with `heard` set to the next request."""
 
+    def __init__(self, project):
+        self.swatch, self.notes = f"{project}/swatch.png", f"{project}/notes.txt"
+        self.losses, self.turns = Losses(), self.play()
 
-def calling(heard, name, arguments, **more):
-    tool = find_tool(heard, name)
-    if isinstance(arguments, str) and tool.schema is not None:
-        # A custom tool that became a function.
-        [key] = tool.schema["properties"]
-        arguments = {key: arguments}
-    return Turn(f"Using {name}.", f"I need {name}.", [(tool, arguments)], **more)
-
-
-def require_image(heard):
-    require(heard.images, "the image in a tool's result did not arrive")
-
-
-def require_lookup(heard):
-    require("ultramarine" in heard.calls[-1].result, f"no lookup: {heard.calls[-1]}")
-
-
-def codex_compacts(heard, name, patch):
-    usage = Usage(input=agents.COMPACTION_LIMIT + 1)
-    yield calling(heard, name, patch, usage=usage)
-    heard = yield Turn(SUMMARY)
-    require(SUMMARY in heard.text(), "the summary did not come back")
-    require(not heard.calls, "the history was not compacted")
-
-
-def codex_with_tools(heard, project):
-    heard = yield calling(heard, "view_image", {"path": str(project / "swatch.png")})
-    require_image(heard)
-    heard = yield calling(heard, "tool_search", {"query": "paints lookup"})
-    heard = yield calling(heard, "lookup", LOOKUP)
-    require_lookup(heard)
-    yield from codex_compacts(heard, "apply_patch", PATCH)
-
-
-def codex_with_code(heard, project):
-    view = json.dumps({"path": str(project / "swatch.png")})
-    heard = yield calling(heard, "exec", f"image(await tools.view_image({view}));")
-    require_image(heard)
-    lookup = f"text(await tools.mcp__paints__lookup({json.dumps(LOOKUP)}));"
-    heard = yield calling(heard, "exec", lookup)
-    require_lookup(heard)
-    patch = f"text(await tools.apply_patch({json.dumps(PATCH)}));"
-    yield from codex_compacts(heard, "exec", patch)
-
-
-def reading_both(heard, name, project):
-    turn = calling(heard, name, {"file_path": str(project / "swatch.png")})
-    turn.calls += calling(heard, name, {"file_path": str(project / "notes.txt")}).calls
-    heard = yield turn
-    require_image(heard)
-    require(BEFORE in heard.calls[-1].result, f"no file: {heard.calls[-1]}")
-    return heard
-
-
-def replacement(project):
-    path = str(project / "notes.txt")
-    return {"file_path": path, "old_string": BEFORE, "new_string": AFTER}
-
-
-def claude(heard, project):
-    heard = yield from reading_both(heard, "Read", project)
-    heard = yield calling(heard, "ToolSearch", {"query": "select:mcp__paints__lookup"})
-    heard = yield calling(heard, "lookup", LOOKUP)
-    require_lookup(heard)
-    yield calling(heard, "Edit", replacement(project))
-
-
-def gemini(heard, project):
-    heard = yield from reading_both(heard, "read_file", project)
-    heard = yield calling(heard, "lookup", LOOKUP)
-    require_lookup(heard)
-    yield calling(heard, "replace", replacement(project) | {"instruction": "Paint it."})
-
-
-def script_for(agent, model):
-    if agent == "codex":
-        return codex_with_tools if model.startswith("gpt-5") else codex_with_code
-    return {"claude": claude, "gemini": gemini}[agent]
-
-
-def playing(script, project):
-    steps = None
-
-    def model(heard):
-        nonlocal steps
+    def __call__(self, heard):
         if heard.schema:
             # Gemini CLI's router, which picks a model.
             choice = {"complexity_reasoning": "An edit.", "complexity_score": 90}
             return Turn(json.dumps(choice))
-        if steps is None:
-            require(PROMPT in "".join(heard.user), "the prompt did not arrive")
-            require(heard.system, "the system text did not arrive")
-            steps = script(heard, project)
-            return next(steps)
-        if steps.gi_frame is None:
-            raise Refusal("a request after the script's end")
-        try:
-            return steps.send(heard)
-        except StopIteration:
-            return Turn(LAST_WORDS, "That is all.")
+        self.heard = heard
+        require(turn := next(self.turns, None), "a request after the script's end")
+        return turn
 
-    return model
+    def play(self):
+        user = "".join(self.heard.user)
+        self.losses.check("prompt", PROMPT in user, user)
+        self.losses.check("system text", self.heard.system, "none arrived")
+        yield from self.look()
+        self.losses.check("image", self.heard.images, "none arrived")
+        yield from self.look_up()
+        last = self.heard.calls[-1]
+        self.losses.check("MCP tools", "ultramarine" in last.result, last)
+        yield from self.edit()
+        yield Turn(LAST_WORDS, "That is all.")
+
+    def find(self, name):
+        """As a model would: a converter may have put the namespace before the name."""
+        tools = [tool for tool in self.heard.tools if tool.name == name]
+        tools += [tool for tool in self.heard.tools if tool.name.endswith(f"_{name}")]
+        return tools[0] if tools else None
+
+    def call(self, name, *inputs, **more):
+        require(tool := self.find(name), f"the tool {name} is not offered")
+        if isinstance(inputs[0], str) and tool.schema is not None:
+            # A custom tool that became a function.
+            [key] = tool.schema["properties"]
+            inputs = [{key: one} for one in inputs]
+        calls = [(tool, one) for one in inputs]
+        return Turn(f"Using {name}.", f"I need {name}.", calls, **more)
+
+    def look_up(self):
+        for name, query in [
+            ("tool_search", "paints lookup"),
+            ("ToolSearch", "select:mcp__paints__lookup"),
+        ]:
+            if self.find(name):
+                yield self.call(name, {"query": query})
+        if self.find("lookup"):
+            yield self.call("lookup", LOOKUP)
+
+    def read_both(self, name):
+        yield self.call(name, {"file_path": self.swatch}, {"file_path": self.notes})
+        results = "".join(call.result for call in self.heard.calls)
+        self.losses.check("tool results", BEFORE in results, results)
+
+    def replacement(self):
+        return {"file_path": self.notes, "old_string": BEFORE, "new_string": AFTER}
+
+    def compact_after(self, name, patch):
+        yield self.call(name, patch, usage=Usage(input=agents.COMPACTION_LIMIT + 1))
+        yield Turn(SUMMARY)
+        is_compacted = SUMMARY in self.heard.text() and not self.heard.calls
+        self.losses.check("compaction", is_compacted, self.heard.text()[-400:])
 
 
-def edit(vendors, agent, url, key, model, prompt=PROMPT):
-    """Gives what went wrong, and the folder that the agent ran in."""
+class CodexWithTools(Script):
+    def look(self):
+        yield self.call("view_image", {"path": self.swatch})
+
+    def edit(self):
+        return self.compact_after("apply_patch", PATCH)
+
+
+class CodexWithCode(Script):
+    def look(self):
+        yield self.call("exec", code("image", "view_image", {"path": self.swatch}))
+
+    def look_up(self):
+        yield self.call("exec", code("text", "mcp__paints__lookup", LOOKUP))
+
+    def edit(self):
+        return self.compact_after("exec", code("text", "apply_patch", PATCH))
+
+
+def code(show, tool, argument):
+    return f"{show}(await tools.{tool}({json.dumps(argument)}));"
+
+
+class Claude(Script):
+    def look(self):
+        return self.read_both("Read")
+
+    def edit(self):
+        yield self.call("Edit", self.replacement())
+
+
+class Gemini(Script):
+    def look(self):
+        return self.read_both("read_file")
+
+    def edit(self):
+        yield self.call("replace", self.replacement() | {"instruction": "Paint it."})
+
+
+def edit(vendors, agent, url, key, model):
+    """Gives what was lost, and the home folder that the agent had."""
+    codex = CodexWithTools if model.startswith("gpt-5") else CodexWithCode
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         project = Path(home).resolve() / "project"
         project.mkdir()
         (project / "notes.txt").write_text(f"{BEFORE}\n")
         (project / "swatch.png").write_bytes(PNG)
-        vendors.play(playing(script_for(agent, model), project))
-        run = agents.run(agent, project.parent, url, key, model, prompt)
-        faults = vendors.refusals()[:1]
-        if (notes := (project / "notes.txt").read_text()) != f"{AFTER}\n":
-            faults.append(f"the file has {notes!r}")
-        if run.returncode or LAST_WORDS not in run.stdout:
-            output = f"{run.stdout[-600:]}{run.stderr[-600:]}"
-            faults.append(f"the agent ended with {run.returncode}: {output}")
-        return faults, project.parent
+        script = {"codex": codex, "claude": Claude, "gemini": Gemini}[agent](project)
+        vendors.play(script)
+        run = agents.run(agent, project.parent, url, key, model, PROMPT)
+        notes = (project / "notes.txt").read_text()
+
+    refusals, losses = vendors.refusals(), script.losses
+    has_ended = not refusals and run.returncode == 0 and LAST_WORDS in run.stdout
+    cause = refusals[:1] or run.stdout[-400:] or run.stderr[-400:]
+    is_edited = notes == f"{AFTER}\n"
+    losses.check("the edit", is_edited, cause)
+    if is_edited:
+        losses.check("compaction" if agent == "codex" else "text", has_ended, cause)
+    return losses, project.parent

@@ -1,6 +1,6 @@
 """What is lost between an official client and a mock vendor, in either direction."""
 
-from clients import outcome
+from clients import Gemini, outcome
 from samples import PNG
 from vendors.model import Turn, Usage
 
@@ -81,7 +81,10 @@ def tool_loop(vendors, start, losses):
         check_request(heard, TURNS[:index], losses)
         check_reply(got, thought, text, calls, losses)
         if got["calls"]:
-            conversation.answer([(call, result_of(call[2])) for call in got["calls"]])
+            results = [(call, result_of(call[2])) for call in got["calls"]]
+            # Agents give results as their tools finish. Only Gemini's go by order.
+            is_ordered = isinstance(conversation, Gemini)
+            conversation.answer(results if is_ordered else results[::-1])
         else:
             conversation.say(FOLLOW_UP)
 

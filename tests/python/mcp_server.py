@@ -1,4 +1,4 @@
-"""An MCP server on standard input and output, whose one tool gives JSON inside a string."""
+"""An MCP server for one call, on standard input and output. It gives JSON inside a string."""
 
 import json
 import sys
@@ -23,3 +23,6 @@ for line in sys.stdin:
         if call["method"] in results:
             answer = {"result": results[call["method"]]}
         print(json.dumps({"jsonrpc": "2.0", "id": call["id"], **answer}), flush=True)
+    # Codex waits two seconds for a server that outlives it.
+    if call["method"] == "tools/call":
+        break

@@ -81,8 +81,8 @@ def save(name, text):
 
 
 def record_agent(vendors, format, agent, model):
-    faults, home = editing.edit(vendors, agent, vendors.url, KEY, model)
-    assert not faults, faults
+    found, home = editing.edit(vendors, agent, vendors.url, KEY, model)
+    assert not found, found
     # A later request of the same kind holds the earlier ones.
     kinds, kind = {}, "loop"
     for one in vendors.exchanges:

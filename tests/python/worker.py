@@ -38,9 +38,9 @@ def measure(vendors, client, has_stop, **options):
 
 
 def edit(vendors, **options):
-    faults, _ = editing.edit(SERVERS[vendors], **options)
+    found, _ = editing.edit(SERVERS[vendors], **options)
     SERVERS[vendors].play(greeting)
-    return faults
+    return found
 
 
 JOBS = {job.__name__: job for job in (ask, serve, requests, measure, edit)}

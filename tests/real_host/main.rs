@@ -9,6 +9,7 @@ mod interceptor_reply;
 mod oauth_provider;
 mod page;
 mod ports;
+mod protocols;
 mod rig;
 mod safety;
 mod scheduler;

@@ -1,7 +1,7 @@
 //! Strict mocks of the four vendors' APIs, and the scenarios that run against them. They are in
 //! `tests/python`, where the vendors' own SDK types check each request and reply.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
 use serde_json::{Value, json};
 
@@ -27,6 +27,12 @@ pub enum Agent {
     Claude,
     /// Gemini CLI.
     Gemini,
+}
+
+impl fmt::Display for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(["Codex", "Claude Code", "Gemini CLI"][*self as usize])
+    }
 }
 
 impl Vendors {
@@ -66,8 +72,8 @@ impl Vendors {
     }
 
     /// Has an agent do the task of `editing.py` with a model that `host` serves from here. Gives
-    /// what went wrong.
-    pub fn edit_faults(&self, host: &Host, agent: Agent, model: &str) -> Vec<String> {
+    /// what was lost, as [`losses`](Self::losses) does.
+    pub fn edit_losses(&self, host: &Host, agent: Agent, model: &str) -> BTreeMap<String, String> {
         let job = json!({
             "vendors": self.url, "url": host.url(), "key": CLIENT_KEY, "model": model,
             "agent": format!("{agent:?}").to_lowercase(),
@@ -77,9 +83,9 @@ impl Vendors {
 }
 
 impl Setup {
-    /// Serves `model` as `alias` through the host's own provider for the format, from the server at
-    /// `url` with [`VENDOR_KEY`].
-    pub fn provider(self, format: Client, url: &str, model: &str, alias: &str) -> Self {
+    /// Serves `model` under each alias through the host's own provider for the format, from the
+    /// server at `url` with [`VENDOR_KEY`].
+    pub fn provider(self, format: Client, url: &str, model: &str, aliases: &[&str]) -> Self {
         let (key, path) = match format {
             Client::Chat => ("openai-compatibility", "/v1"),
             Client::Responses => ("codex-api-key", "/v1"),
@@ -91,7 +97,8 @@ impl Setup {
             _ => json!({"api-key": VENDOR_KEY}),
         };
         provider["base-url"] = format!("{url}{path}").into();
-        provider["models"] = json!([{"name": model, "alias": alias}]);
+        provider["models"] =
+            aliases.iter().map(|alias| json!({"name": model, "alias": alias})).collect();
         self.set(key, &json!([provider]).to_string())
     }
 }

@@ -45,20 +45,26 @@ fn serves(output: &str, clients: &[Client]) {
                 Responses.ask(&host, "scripted", "credential").send()["text"] == credential
             });
         }
-        for (client, stream) in Client::each_way() {
-            let pair = Pair { host: &host, output, credential, client, stream };
-            if clients.contains(&client) {
-                pair.replies(checks);
-                pair.endings(checks);
-                pair.failures(checks);
-            } else {
-                let got = pair.ask("scripted", "say hi");
-                let error = match credential {
-                    "none" => "no auth available",
-                    _ => "does not support output format",
-                };
-                checks.raised(pair.name("unserved"), &got, error);
-            }
+        let pair = |(client, stream)| Pair { host: &host, output, credential, client, stream };
+        let (served, unserved): (Vec<_>, Vec<_>) =
+            Client::each_way().map(pair).partition(|pair| clients.contains(&pair.client));
+        for pair in &served {
+            pair.replies(checks);
+            pair.endings(checks);
+        }
+        if credential != "none" {
+            // What follows fails the credential on purpose.
+            host.reload(Setup::without_cooling);
+        }
+        for pair in &served {
+            pair.failures(checks);
+        }
+        for pair in unserved {
+            let error = match credential {
+                "none" => "no auth available",
+                _ => "does not support output format",
+            };
+            checks.raised(pair.name("unserved"), &pair.ask("scripted", "say hi"), error);
         }
         for (client, own) in [(Messages, "anthropic"), (Gemini, "gemini")] {
             let got = client.ask(&host, "scripted", "12345").count();
