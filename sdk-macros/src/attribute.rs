@@ -113,19 +113,14 @@ fn check(attributes: &[Attribute]) -> Result<()> {
             return Err(Error::new(name.span(), message));
         }
     }
-    if let Some(executor) = find("executor") {
-        for option in ["input", "output"] {
-            executor
-                .require(option, r#"input = "chat-completions", output = "chat-completions""#)?;
-        }
-        if let (Some((models, _)), Some(lister)) =
-            (executor.option("models"), find("model_registrar").or(find("model_provider")))
-        {
-            return Err(Error::new(
-                models.span(),
-                format!("`#[{}]` lists the models too; remove one of the two", lister.name),
-            ));
-        }
+    if let (Some((models, _)), Some(lister)) = (
+        find("executor").and_then(|executor| executor.option("models")),
+        find("model_registrar").or(find("model_provider")),
+    ) {
+        return Err(Error::new(
+            models.span(),
+            format!("`#[{}]` lists the models too; remove one of the two", lister.name),
+        ));
     }
     if let Some(normalizer) = find("response_normalizer") {
         normalizer.require("phase", r#"phase = "after""#)?;

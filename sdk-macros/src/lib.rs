@@ -57,7 +57,8 @@ attributes! {
     /// Makes an `Executor` a plugin that answers model requests.
     ///
     /// - `input`, `output`: a format or a list, out of `"chat-completions"`, `"responses"`, `"codex"`,
-    ///   `"anthropic"`, `"gemini"` and `custom("name")`. Both are required.
+    ///   `"anthropic"`, `"gemini"` and `custom("name")`. Leave them out to get every client's own
+    ///   format. With them, the host translates for the other clients.
     /// - `models`: a list of ids, or a method such as `Self::models` that returns ids or `Model`s.
     ///   They are listed, and their requests come here.
     /// - `scope`: `"static"` serves them with no credential, `"oauth"` only with one, and `"both"`,

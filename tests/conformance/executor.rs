@@ -48,12 +48,7 @@ fn stream(host: &Harness, model: &str) -> Outcome {
 #[test]
 fn a_method_that_is_left_out_answers_501() {
     let (host, request) = (Harness::new::<Silent>(""), TestRequest::chat("hi"));
-    for reply in [
-        host.execute(&request),
-        stream(&host, "m"),
-        host.count_tokens(&request),
-        host.http_request(&request),
-    ] {
+    for reply in [host.execute(&request), stream(&host, "m"), host.http_request(&request)] {
         assert_eq!(reply.status(), 501);
         assert!(reply.text().contains("is not implemented"), "{reply:?}");
     }
@@ -89,11 +84,14 @@ fn a_failure_has_a_status_until_the_first_chunk_and_its_detail_goes_to_the_log()
 }
 
 #[test]
-fn a_count_goes_only_to_a_client_whose_format_is_declared() {
-    let host = Harness::new::<Scripted>("");
-    let count = |client| host.count_tokens(&TestRequest::prompt(client, "hi"));
-    assert_eq!(count(Format::Gemini).json(), json!({"totalTokens": 42}));
-    assert!(count(Format::Anthropic).text().contains("needs the output `anthropic`"));
+fn a_count_is_refused_only_where_the_host_cannot_translate_it() {
+    let count = |schema, client| {
+        let host = Harness::plugin::<Scripted>().schema(schema).start().unwrap();
+        host.count_tokens(&TestRequest::prompt(client, "hi"))
+    };
+    assert_eq!(count(3, Format::Gemini).json(), json!({"totalTokens": 42}));
+    assert!(count(3, Format::Anthropic).text().contains("needs the output `anthropic`"));
+    assert_eq!(count(11, Format::Anthropic).json(), json!({"input_tokens": 42}));
 }
 
 #[test]

@@ -20,5 +20,6 @@ mod management;
 mod newer_hosts;
 mod ports;
 mod providers;
+mod relay;
 mod safety;
 mod stream_rewriter;

@@ -2,7 +2,7 @@
 
 use cliproxy_sdk::prelude::*;
 
-#[executor(input = "chat-completions", output = "chat-completions", models = ["example-executor"])]
+#[executor(models = ["example-executor"])]
 struct Echo;
 
 impl Executor for Echo {

@@ -6,7 +6,7 @@ use super::Echo;
 fn it_declares_chat_in_and_responses_out() {
     let manifest = Harness::new::<Echo>("").manifest();
     assert_eq!(manifest["capabilities"]["executor_input_formats"], json!(["chat-completions"]));
-    assert_eq!(manifest["capabilities"]["executor_output_formats"], json!(["responses"]));
+    assert_eq!(manifest["capabilities"]["executor_output_formats"], json!(["codex", "responses"]));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use cliproxy_sdk::prelude::*;
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::mpsc;
 
-#[executor(input = "chat-completions", output = "chat-completions", models = ["example-tokio"])]
+#[executor(models = ["example-tokio"])]
 struct Typist {
     #[init(Builder::new_multi_thread().worker_threads(2).enable_time().build()?)]
     runtime: Runtime,

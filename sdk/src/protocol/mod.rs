@@ -5,16 +5,16 @@ mod chat;
 mod client;
 mod conversation;
 mod dialect;
+mod endpoint;
 mod failure;
-mod finished;
 mod framing;
 mod gemini;
 mod json;
 mod openai;
+mod reply;
 mod responses;
 mod rewrite;
-mod splitter;
-mod writer;
+pub(crate) mod sse;
 
 pub(crate) use client::{REPLY_FORMAT, chunks_are_parsed, client_format};
 pub use conversation::{Attachment, Conversation, Message, Part, Role, Tool, ToolCall, ToolResult};
@@ -24,13 +24,15 @@ pub use conversation::{
 };
 #[allow(unused_imports)]
 pub(crate) use conversation::{
-    Carrier, ClientTool, ClientTools, is_same_dialect, seal_summary, text_tokens,
+    Carrier, ClientTool, ClientTools, flat_tool_name, is_same_dialect, seal_summary, text_tokens,
 };
-pub(crate) use failure::{error_body, error_chunk};
-pub(crate) use finished::finished_reply;
-pub(crate) use framing::{Framer, frame_whole};
+pub use endpoint::Protocol;
+pub(crate) use endpoint::{Endpoint, Operation};
+pub(crate) use failure::{error_body, error_chunk, error_for_client, quoted_from};
+pub(crate) use framing::{Framer, finished_reply, frame_whole, splitter::Splitter};
+pub(crate) use reply::{
+    Audience, BodyReader, EventSink, Passthrough, Purpose, Rest, decoder::cut_off, token_count,
+};
+pub use reply::{FinishReason, ReplyEvent, ReplyReader, Usage, Writer};
 pub use rewrite::{EventChange, Passage, TextKind, Texts};
 pub(crate) use rewrite::{Hooks, Rewriter};
-pub(crate) use splitter::Splitter;
-pub(crate) use writer::token_count;
-pub use writer::{FinishReason, Usage, Writer};

@@ -11,8 +11,8 @@ use std::fmt;
 pub(crate) use outlet::Outlet;
 
 use crate::error::{Error, Result};
-use crate::protocol::Framer;
-use crate::types::Event;
+use crate::protocol::{Audience, EventSink, Framer, Passthrough, Writer, cut_off};
+use crate::types::{Event, Format};
 
 /// Where [`Executor::execute_stream`](crate::Executor::execute_stream) sends its reply.
 ///
@@ -21,6 +21,8 @@ use crate::types::Event;
 pub struct Stream<'a> {
     outlet: &'a mut Outlet,
     framer: Framer,
+    /// Made by the first `send`, so that an executor that never sends links no reader.
+    passthrough: Option<Passthrough>,
     /// Raw chunks are opaque, so nobody can tell whether they form a complete reply.
     sent_raw: bool,
 }
@@ -32,13 +34,9 @@ impl Stream<'_> {
         framer: Framer,
         handler: impl FnOnce(&mut Stream) -> Result<()>,
     ) -> Result<()> {
-        let mut stream = Stream { outlet, framer, sent_raw: false };
-        let outcome = Error::catch(|| handler(&mut stream));
-        let Stream { outlet, mut framer, sent_raw } = stream;
-        let outcome = outcome.and_then(|()| match sent_raw {
-            true => Ok(()),
-            false => framer.finish(&mut |chunk| outlet.emit(chunk)),
-        });
+        let mut stream = Stream { outlet, framer, passthrough: None, sent_raw: false };
+        let outcome = Error::catch(|| handler(&mut stream)).and_then(|()| stream.finish());
+        let Stream { outlet, framer, .. } = stream;
         if let Some(chunk) = outcome.as_ref().err().and_then(|error| framer.failure(error)) {
             // If the client has left, the first error is still the one to report.
             let _ = outlet.emit(&chunk);
@@ -46,9 +44,40 @@ impl Stream<'_> {
         outcome
     }
 
+    fn finish(&mut self) -> Result<()> {
+        let emit = &mut |chunk: &[u8]| self.outlet.emit(chunk);
+        match self.passthrough.take() {
+            _ if self.sent_raw || matches!(self.framer.output(), Format::Custom(_)) => {
+                return Ok(());
+            }
+            Some(passthrough) => passthrough.finish(&mut self.framer.to(emit))?,
+            None if self.framer.has_started() => {}
+            None => return Err(cut_off("its first event")),
+        }
+        self.framer.finish(emit)
+    }
+
+    /// Sends a reply that the SDK writes, and so need not read.
+    pub(crate) fn write(
+        &mut self,
+        audience: Audience,
+        write: impl FnOnce(&mut Writer) -> Result<()>,
+    ) -> Result<()> {
+        let emit = &mut |chunk: &[u8]| self.outlet.emit(chunk);
+        audience.write(Some(&mut self.framer.to(emit)), write).map(drop)
+    }
+
     /// Sends one event of the request's output format, framed for the client at hand.
     pub fn send(&mut self, event: impl Into<Event>) -> Result<()> {
-        self.framer.event(&event.into(), &mut |chunk| self.outlet.emit(chunk))
+        let (event, emit) = (event.into(), &mut |chunk: &[u8]| self.outlet.emit(chunk));
+        let passthrough = match (&mut self.passthrough, self.framer.output()) {
+            (_, Format::Custom(_)) => {
+                return self.framer.to(emit).send(event.name().unwrap_or(""), event.data());
+            }
+            (Some(passthrough), _) => passthrough,
+            (none, format) => none.insert(Passthrough::new(format)?),
+        };
+        passthrough.event(&event, &mut self.framer.to(emit))
     }
 
     /// Sends bytes as they are, for custom formats.

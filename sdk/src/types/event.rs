@@ -1,13 +1,10 @@
 //! Events of a stream, apart from how they are framed.
 
-use std::{fmt, num::NonZeroUsize};
+use std::fmt;
 
-use bytes::Buf;
-use http::StatusCode;
 use serde::{Deserialize, Serialize};
-use sse_core::{SseDecoder, SseEvent};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 /// One event of a stream: its data, which is usually JSON, and its name if it has one.
 #[derive(Clone, PartialEq, Eq)]
@@ -42,13 +39,6 @@ impl Event {
         Self::from_parts(self.name.clone(), data)
     }
 
-    /// For data that is JSON, where a line break is only white space.
-    pub(crate) fn to_sse(&self) -> String {
-        let line = |text: &str| text.replace(['\r', '\n'], " ");
-        let name = self.name().map(|name| format!("event: {}\n", line(name))).unwrap_or_default();
-        format!("{name}data: {}\n\n", line(&self.data))
-    }
-
     /// The `event:` line's value.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
@@ -79,38 +69,5 @@ impl From<serde_json::Value> for Event {
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Event").field("name", &self.name).field("bytes", &self.data.len()).finish()
-    }
-}
-
-/// Room for an event that carries several inline images.
-const MAX_EVENT_MIB: usize = 64;
-
-/// Reads server-sent events from bytes that may be split anywhere.
-pub(crate) struct EventParser(SseDecoder);
-
-impl Default for EventParser {
-    fn default() -> Self {
-        Self(SseDecoder::with_limit(const { NonZeroUsize::new(MAX_EVENT_MIB << 20).unwrap() }))
-    }
-}
-
-impl EventParser {
-    /// Consumes `input` up to the end of the next event. `None` asks for more input.
-    pub fn next(&mut self, input: &mut impl Buf) -> Result<Option<Event>> {
-        loop {
-            match self.0.next(input) {
-                None => return Ok(None),
-                Some(Ok(SseEvent::Message(event))) => {
-                    let name = (event.event != "message").then(|| event.event.into_owned());
-                    return Ok(Some(Event { name, data: event.data }));
-                }
-                Some(Ok(SseEvent::Retry(_))) => {}
-                Some(Err(_)) => {
-                    let message =
-                        format!("an event of the upstream's stream is over {MAX_EVENT_MIB} MiB");
-                    return Err(Error::new(StatusCode::BAD_GATEWAY, message));
-                }
-            }
-        }
     }
 }

@@ -20,7 +20,6 @@ pub use credential::Credential;
 pub(crate) use credential::credential_of;
 pub use edit::Edit;
 pub use event::Event;
-pub(crate) use event::EventParser;
 pub use fields::Fields;
 pub use format::Format;
 pub use headers::{Headers, Query};

@@ -4,6 +4,7 @@
 mod dispatch;
 #[path = "../../fuzz/src/edits.rs"]
 mod edits;
+mod replies;
 
 use cliproxy_abi::method;
 use cliproxy_sdk::testing::{Harness, TestReply};

@@ -25,18 +25,17 @@ fn the_echo_examples_are_listed_and_answer_with_no_credential() {
     for (client, stream) in Client::each_way() {
         for model in ["example-executor", "example-protocol-format", "example-tokio"] {
             let got = client.ask(&host, model, "one two three").stream(stream).send();
-            if model == "example-protocol-format" && client != Client::Responses {
-                checks.raised((model, client, stream), &got, "no auth available");
-            } else {
-                checks.has((model, client, stream), &got, json!({"text": "one two three"}));
-            }
+            checks.has((model, client, stream), &got, json!({"text": "one two three"}));
         }
     }
 
     let words = "word ".repeat(20_000);
     assert!(host.chat_stream("example-executor", &words).send().ok().chat_text() == words);
     assert_eq!(host.chat("example-executor(high)", "hi").send().ok().chat_text(), "hi");
-    assert_eq!(Client::Messages.ask(&host, "example-executor", "hi").count()["status"], 501);
+    for client in [Client::Messages, Client::Gemini] {
+        let count = client.ask(&host, "example-executor", &"word ".repeat(80)).count();
+        assert!(matches!(count["tokens"].as_u64(), Some(100..120)), "{count}");
+    }
 
     let malformed = json!({"model": "example-executor", "messages": "hi"});
     let reply = host.post("/v1/chat/completions", &malformed).send();

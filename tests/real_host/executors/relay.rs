@@ -1,24 +1,19 @@
-//! `examples/openai-relay`, in front of an upstream that behaves and one that does not.
+//! `examples/relay`, in front of an upstream that behaves and one that does not.
 
 use cliproxy_tests::*;
 use serde_json::{Value, json};
 
-use super::{Checks, UNPARSED_ERROR};
+use super::Checks;
 
 fn text(piece: &str) -> Value {
     chat_chunk(json!({"role": "assistant", "content": piece}), None)
-}
-
-fn broke_off(checks: &mut Checks, name: String, got: &Value, message: &str) {
-    let is_gemini_stream = name.ends_with("Gemini, stream true");
-    checks.raised(name, got, if is_gemini_stream { UNPARSED_ERROR } else { message });
 }
 
 #[test]
 fn the_relay_serves_every_client() {
     let upstream = Upstream::saying("one two three");
     let settings = format!("base_url: {}/v1/\napi_key: sk-relay\nmodels: [a, b]", upstream.url());
-    let host = Host::builder().plugin(example("openai-relay"), &settings).start();
+    let host = Host::builder().plugin(example("relay"), &settings).start();
     host.wait_for_model("b");
     let checks = &mut Checks::default();
     let mut each_way = |case: &str,
@@ -42,7 +37,7 @@ fn the_relay_serves_every_client() {
     });
 
     upstream.answer_with(|_| awkward_but_valid());
-    each_way("awkward", true, &|checks, name, got| {
+    each_way("awkward", false, &|checks, name, got| {
         let mut got = got.clone();
         got["calls"]
             .as_array_mut()
@@ -63,19 +58,15 @@ fn the_relay_serves_every_client() {
 
     let failure = || json!({"error": {"message": "out of quota", "code": "rate_limit_exceeded"}});
     upstream.answer_with(move |_| Answer::sse().data(failure()));
-    each_way("error first", true, &|checks, name, got| {
+    each_way("error first", false, &|checks, name, got| {
         checks.has(name, got, json!({"status": 429}))
     });
     upstream.answer_with(move |_| Answer::sse().data(text("Half")).data(failure()).data("[DONE]"));
-    each_way("error later", true, &|checks, name, got| {
-        broke_off(checks, name, got, "out of quota")
-    });
+    each_way("error later", false, &|checks, name, got| checks.raised(name, got, "out of quota"));
     upstream.answer_with(|_| Answer::sse().data(text("Half")));
-    each_way("early end", true, &|checks, name, got| broke_off(checks, name, got, "cut off"));
+    each_way("early end", false, &|checks, name, got| checks.raised(name, got, "cut off"));
     upstream.answer_with(|_| Answer::sse().data(text("Half")).cut());
-    each_way("cut", false, &|checks, name, got| {
-        broke_off(checks, name, got, "upstream call failed")
-    });
+    each_way("cut", false, &|checks, name, got| checks.raised(name, got, "upstream call failed"));
 
     // The upstream is silent, so only the host's cancellation can end the call.
     upstream.answer_with(|_| Answer::sse().data(text("Half")).hang());
@@ -83,7 +74,7 @@ fn the_relay_serves_every_client() {
     assert_eq!(host.chat_stream("a", "hi").open().next().unwrap().chat_text(), "Half");
     wait_until("the upstream call to end", || upstream.abandoned() > abandoned);
 
-    host.reload(|setup| setup.settings("openai-relay", &settings.replace("[a, b]", "[c]")));
+    host.reload(|setup| setup.settings("relay", &settings.replace("[a, b]", "[c]")));
     upstream.answer_with(|request| Answer::chat(request, &["new"]));
     assert_eq!(host.chat("c", "hi").send().ok().chat_text(), "new");
     assert_ne!(host.chat("a", "hi").send().status, 200);

@@ -50,7 +50,7 @@ fn settings_come_from_flags_or_a_file() {
 
 #[test]
 fn the_upstream_is_a_file() {
-    let folder = holding("openai-relay");
+    let folder = holding("relay");
     folder.write("settings", "base_url: http://127.0.0.1:1/v1\napi_key: k\nmodels: [m]");
     folder.write("reply", json!({"choices": [{"message": {"content": "relayed"}}]}).to_string());
     folder.run("call built --settings settings").refused("see --upstream");

@@ -1,6 +1,8 @@
 //! Answering model requests.
 
+mod formats;
 mod reachable;
+mod relay;
 mod request;
 
 use std::sync::Arc;
@@ -15,16 +17,29 @@ pub use request::{Attribution, ExecuteRequest, ForwardedRequest};
 use super::{Call, Need, Options, Registry, Reply, reply};
 use crate::error::{Error, Result};
 use crate::host::Context;
-use crate::protocol::{self, Framer, Writer};
+use crate::protocol::{self, Audience, ClientTools, Framer, Purpose, Writer};
 use crate::stream::{Outlet, Stream};
-use crate::types::{Headers, Response};
+use crate::types::{Format, Headers, Response};
 use crate::wire::Base64;
 
 /// Answers model requests. Goes with [`#[executor]`](macro@crate::executor).
 ///
-/// Write [`reply`](Self::reply) to answer in every declared format, streamed or whole, at once.
-/// Write [`execute`](Self::execute) and [`execute_stream`](Self::execute_stream) when you already
-/// have a reply in the right format, as a relay does. What is left out answers 501.
+/// Write [`reply`](Self::reply) to answer every client, streamed or whole, at once: from your own
+/// backend, or from an upstream with [`Writer::relay`]. Write [`execute`](Self::execute) and
+/// [`execute_stream`](Self::execute_stream) to handle the bytes of a format yourself.
+///
+/// ```
+/// use cliproxy_sdk::prelude::*;
+///
+/// #[executor(models = ["shout"])]
+/// struct Shout;
+///
+/// impl Executor for Shout {
+///     fn reply(&self, _: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {
+///         out.text(request.conversation()?.last_user_text().to_uppercase())
+///     }
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`#[executor]` needs `impl Executor for {Self}`",
     note = "write `impl Executor for {Self} {{ fn reply(&self, cx: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {{ … }} }}`"
@@ -42,7 +57,7 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Answers with a whole reply in the request's [output format](ExecuteRequest::output_format).
     fn execute(&self, cx: &Context, request: &ExecuteRequest) -> Result<Response> {
-        Writer::whole(&request.output_format(), request.model(), |out| self.reply(cx, request, out))
+        for_audience(request, |audience| audience.write(None, |out| self.reply(cx, request, out)))
             .map(Response::new)
     }
 
@@ -53,17 +68,15 @@ pub trait Executor: Send + Sync + 'static {
         request: &ExecuteRequest,
         out: &mut Stream,
     ) -> Result<()> {
-        let send = &mut |event| out.send(event);
-        Writer::stream(&request.output_format(), request.model(), send, |out| {
-            self.reply(cx, request, out)
-        })
+        for_audience(request, |audience| out.write(audience, |out| self.reply(cx, request, out)))
     }
 
-    /// Counts the request's input tokens. A count reaches a Messages or Gemini client only if its
-    /// format is among the attribute's `output`; otherwise it gets a 501.
+    /// Counts the request's input tokens. By default it is an
+    /// [estimate](crate::Conversation::estimate_tokens). A relay asks its upstream with
+    /// [`ExecuteRequest::count_upstream`].
     fn count_tokens(&self, cx: &Context, request: &ExecuteRequest) -> Result<u64> {
-        let _ = (cx, request);
-        Err(Error::not_implemented("counting tokens"))
+        let _ = cx;
+        request.estimate_tokens()
     }
 
     /// Sends an HTTP request with the credential. Only programs that embed the host call it.
@@ -87,8 +100,8 @@ struct Answer {
 pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("executor");
     registry.set("executor_model_scope", json!(options.scope));
-    registry.set("executor_input_formats", options.input);
-    registry.set("executor_output_formats", options.output);
+    registry.set("executor_input_formats", formats::or_all(options.input));
+    registry.set("executor_output_formats", formats::outputs(options.output));
     if !options.home_providers.is_empty() {
         registry.set("executor_auth_providers", options.home_providers);
         registry.need(Need::Feature, feature::HOME_PROVIDERS);
@@ -98,23 +111,58 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     }
     super::model_registrar::hear_settings_for_executor(registry);
     registry.identify(method::EXECUTOR_IDENTIFIER);
-    registry.on(method::EXECUTOR_EXECUTE, execute);
-    registry.on(method::EXECUTOR_EXECUTE_STREAM, execute_stream);
-    registry.on(method::EXECUTOR_COUNT_TOKENS, count_tokens);
+    let hides_codex = formats::needs_codex(options.output);
+    registry.on(method::EXECUTOR_EXECUTE, move |call| execute(call, hides_codex));
+    registry.on(method::EXECUTOR_EXECUTE_STREAM, move |call| execute_stream(call, hides_codex));
+    registry.on(method::EXECUTOR_COUNT_TOKENS, move |call| count_tokens(call, hides_codex));
     registry.on(method::EXECUTOR_HTTP_REQUEST, http_request);
 }
 
-fn execute<P: Executor>(call: &Call<P>) -> Reply {
+/// The request as the author sees it, and the output format as the host knows it.
+fn parse<'r, P>(call: &Call<'r, P>, hides_codex: bool) -> Result<(ExecuteRequest<'r>, Format)> {
+    let mut request: ExecuteRequest = call.parse()?;
+    let output = request.output_format();
+    if hides_codex && output == Format::Codex {
+        request.output_format.0 = Format::Responses.wire_name().to_owned().into();
+    }
+    Ok((request, output))
+}
+
+fn for_audience<T>(
+    request: &ExecuteRequest,
+    write: impl FnOnce(Audience) -> Result<T>,
+) -> Result<T> {
+    let (input, format) = (request.input_format(), request.output_format());
+    let tools = &|| ClientTools::of(&input, request.body());
+    let is_responses = |format| protocol::is_same_dialect(format, &Format::Responses);
+    let may_compact = || {
+        let body = request.body().bytes();
+        body.is_ok_and(|body| memchr::memmem::find(body, br#""compaction_trigger""#).is_some())
+    };
+    let purpose = match (is_responses(&input), is_responses(&format)) {
+        // The host's translator maps a Responses client's tools itself.
+        (true, false) => return write(Audience::plain(&format, request.model())),
+        (true, true) if request.is_compact_route() => Purpose::CompactRoute,
+        (true, true) if may_compact() && tools().is_ok_and(|it| it.wants_compaction()) => {
+            Purpose::Compaction
+        }
+        _ => Purpose::Answer,
+    };
+    write(Audience { purpose, tools: Some(tools), ..Audience::plain(&format, request.model()) })
+}
+
+fn execute<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
     // The request is freed before the reply is encoded.
     let answer = {
-        let request: ExecuteRequest = call.parse()?;
+        let (request, output) = parse(call, hides_codex)?;
         let response = call.plugin()?.execute(&context(call, &request), &request)?;
         let Response { mut headers, body, .. } = response.error_for_status()?;
         // They describe an upstream's bytes, which the host may translate.
         ["content-length", "content-encoding"].into_iter().for_each(|name| headers.remove(name));
         let body = protocol::frame_whole(
-            &request.output_format(),
+            &output,
             request.client_format().as_ref(),
+            call.link.has(feature::WHOLE_MESSAGE_JSON),
             body,
         )?;
         Answer { body: Base64(body), headers, attribution: request.attribution.get() }
@@ -122,7 +170,7 @@ fn execute<P: Executor>(call: &Call<P>) -> Reply {
     reply(&answer)
 }
 
-fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
+fn execute_stream<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
     // The host frees its buffer when this call returns, long before the handler does.
     let frame = call.checked_frame()?.to_vec();
     let (plugin, link) = (Arc::clone(call.plugin()?), Arc::clone(call.link));
@@ -135,13 +183,11 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
             method: method::EXECUTOR_EXECUTE_STREAM,
             frame: &frame,
         };
-        let request = ExecuteRequest {
-            attribution: handlers_attribution,
-            is_stream: Some(true),
-            ..call.parse()?
-        };
+        let (request, output) = parse(&call, hides_codex)?;
+        let request =
+            ExecuteRequest { attribution: handlers_attribution, is_stream: Some(true), ..request };
         outlet.bind(&request.stream_id)?;
-        let framer = Framer::new(request.output_format(), request.client_format());
+        let framer = Framer::new(output, request.client_format());
         Stream::run(outlet, framer, |out| {
             plugin.execute_stream(&context(&call, &request), &request, out)
         })
@@ -157,17 +203,17 @@ fn execute_stream<P: Executor>(call: &Call<P>) -> Reply {
     reply(&Started { headers, attribution: attribution.get() })
 }
 
-fn count_tokens<P: Executor>(call: &Call<P>) -> Reply {
-    let request: ExecuteRequest = call.parse()?;
-    let tokens = call.plugin()?.count_tokens(&context(call, &request), &request)?;
-    // The host would translate the count as if it were a reply, into an empty one.
-    if let Some(client) =
-        request.client_format().filter(|client| *client != request.output_format())
-    {
+fn count_tokens<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
+    let (request, output) = parse(call, hides_codex)?;
+    let request = ExecuteRequest { is_count: Some(true), ..request };
+    // An older host would translate the count as if it were a reply, into an empty one.
+    let translated = request.client_format().filter(|client| *client != output);
+    if let Some(client) = translated.filter(|_| !call.link.has(feature::COUNT_TRANSLATION)) {
         let what = format!("counting tokens for this client, which needs the output `{client}`,");
         return Err(Error::not_implemented(&what));
     }
-    let body = protocol::token_count(&request.output_format(), tokens);
+    let tokens = call.plugin()?.count_tokens(&context(call, &request), &request)?;
+    let body = protocol::token_count(&output, tokens);
     reply(&Answer {
         body: Base64(body),
         headers: Headers::default(),

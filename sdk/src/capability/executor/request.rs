@@ -42,6 +42,8 @@ message! {
         "stream_id" stream_id: Text<'a>,
         "host_callback_id" callback_id: Text<'a>,
         "attribution" attribution: AttributionSlot,
+        // Set by the SDK, since the host tells it only by the method that it calls.
+        "is_count" is_count: Option<bool>,
     }
 
     /// An HTTP request to send with a credential.

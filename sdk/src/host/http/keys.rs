@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, value::RawValue};
-
 use super::Message;
-use crate::types::document;
-use crate::wire::Text;
+use crate::protocol;
+use crate::types::{Event, document};
 
 /// Anything shorter is a word such as "none", and removing it would garble the message.
 const SHORTEST_KEY: usize = 8;
@@ -31,21 +29,16 @@ impl Keys {
     /// The same for a 200 or an event that reports a failure. Any other may repeat a key on purpose,
     /// as a token endpoint does.
     pub fn remove_from_failure(&self, json: &[u8]) -> Option<String> {
-        memchr::memmem::find(json, br#""error""#)?;
-        // Every Responses reply has `"error": null`, so only the members that tell are parsed.
-        let reply = document::members(str::from_utf8(json).ok()?).ok()?;
-        let response = member(&reply, "response").and_then(|json| document::members(json).ok());
-        let parsed =
-            |members, key| member(members, key).and_then(|json| json.parse::<Value>().ok());
-        let is_error =
-            |error: Value| error.is_object() || error.as_str().is_some_and(|text| !text.is_empty());
-        let failed = parsed(&reply, "type").is_some_and(|kind| kind == "error")
-            || parsed(&reply, "error").is_some_and(is_error)
-            || response
-                .as_ref()
-                .and_then(|response| parsed(response, "error"))
-                .is_some_and(is_error);
-        failed.then(|| self.remove_from(json)).flatten()
+        let quoted = protocol::quoted_from(str::from_utf8(json).ok()?)?;
+        self.remove_from(quoted.client_message().as_bytes()).and_then(|_| self.remove_from(json))
+    }
+
+    pub fn remove_from_event(&self, event: Event) -> Event {
+        let redacted = match event.name() {
+            Some("error") => self.remove_from(event.data().as_bytes()),
+            _ => self.remove_from_failure(event.data().as_bytes()),
+        };
+        redacted.map(|data| event.with_data(data)).unwrap_or(event)
     }
 
     fn all(&self) -> Vec<String> {
@@ -81,8 +74,4 @@ pub(super) fn find(Message { url, headers, body, .. }: &Message) -> Vec<String> 
 pub(super) fn is_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "key", "token", "secret", "cookie", "password"].iter().any(|word| name.contains(word))
-}
-
-fn member<'a>(members: &[(Text, &'a RawValue)], key: &str) -> Option<&'a str> {
-    members.iter().rfind(|(name, _)| **name == *key).map(|(_, value)| value.get())
 }

@@ -68,7 +68,6 @@ impl<'a> HttpRequest<'a> {
         self
     }
 
-    #[allow(dead_code)]
     pub(crate) fn has_header(&self, name: &str) -> bool {
         self.message.headers.get(name).is_some()
     }

@@ -5,13 +5,13 @@ use std::io::{self, Read};
 
 use bytes::{Buf, Bytes};
 use http::{Method, StatusCode};
-use serde::de::IgnoredAny;
 
 use super::Message;
 use super::keys::{self, Keys};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::host::reader;
-use crate::types::{Event, EventParser, Headers, upstream_error};
+use crate::protocol::sse;
+use crate::types::{Event, Headers, upstream_error};
 
 /// More than any error message; an endless error body must not fill the memory.
 const MAX_ERROR_BODY: u64 = 1 << 20;
@@ -73,40 +73,31 @@ impl HttpStream {
 
     /// The reply's server-sent events. A connection that breaks gives an error as the last item.
     pub fn events(mut self) -> impl Iterator<Item = Result<Event>> {
-        let mut parser = EventParser::default();
+        let mut parser = sse::Reader::default();
         reader::events(move |queue| {
             let more = self.fill()?;
-            if !more {
-                // Some upstreams leave out the last blank line.
-                self.unread = Bytes::from_static(b"\n\n");
-            }
             while let Some(event) = parser.next(&mut self.unread)? {
-                if more || event.is_done() || event.json::<IgnoredAny>().is_ok() {
-                    let redacted = self.keys.remove_from_failure(event.data().as_bytes());
-                    queue.push_back(match redacted {
-                        Some(data) => event.with_data(data),
-                        None => event,
-                    });
-                }
+                queue.push_back(self.keys.remove_from_event(event));
+            }
+            if !more {
+                let last = std::mem::take(&mut parser).finish()?;
+                queue.extend(last.map(|event| self.keys.remove_from_event(event)));
             }
             Ok(more)
         })
     }
 
     /// The bytes of one read from the upstream, or `None` at the end.
-    #[allow(dead_code)]
     pub(crate) fn chunk(&mut self) -> Result<Option<Bytes>> {
         Ok(self.fill()?.then(|| std::mem::take(&mut self.unread)))
     }
 
     /// Takes the request's keys out of an error that quotes the upstream.
-    #[allow(dead_code)]
     pub(crate) fn redact(&self, error: Error) -> Error {
         error.map_message(|text| self.keys.remove_from(text.as_bytes()).unwrap_or(text.into()))
     }
 
     /// Ends a reply whose last event has been read. Unlike a drop, it keeps the connection for reuse.
-    #[allow(dead_code)]
     pub(crate) fn finish(self) {
         self.reply.body.finish();
     }

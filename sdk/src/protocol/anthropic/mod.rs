@@ -1,5 +1,6 @@
 //! Anthropic Messages.
 
+mod reply;
 mod request;
 
 pub(crate) struct Anthropic;

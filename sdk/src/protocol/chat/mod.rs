@@ -1,5 +1,6 @@
 //! OpenAI Chat Completions.
 
+mod reply;
 mod request;
 
 pub(crate) struct Chat;

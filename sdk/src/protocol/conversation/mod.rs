@@ -38,7 +38,7 @@ pub(crate) use signature::{Carrier, seal_summary};
 pub use signature::{Issuer, Signature};
 pub use tools::ToolKind;
 #[allow(unused_imports)]
-pub(crate) use tools::{ClientTool, ClientTools};
+pub(crate) use tools::{ClientTool, ClientTools, flat_tool_name};
 
 /// What a format knows of requests.
 pub(crate) trait RequestDialect {

@@ -154,6 +154,12 @@ impl Declaration<'_> {
     }
 }
 
+/// The name under which [`ClientTools`] knows a tool of this namespace.
+pub(crate) fn flat_tool_name(namespace: &str, name: &str) -> String {
+    let flat = (!namespace.is_empty()).then(|| flat_name(namespace, name, &HashSet::new()));
+    flat.flatten().unwrap_or_else(|| name.into())
+}
+
 /// The name for an upstream, unless it is `name` with no namespace. It does not depend on a tool's
 /// place in the list, so it stays the same from turn to turn.
 fn flat_name(namespace: &str, name: &str, taken: &HashSet<Cow<str>>) -> Option<String> {

@@ -1,6 +1,9 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::error::ErrorCode;
+use crate::protocol::Passthrough;
+use crate::types::Event;
 use Format::*;
 
 fn frame(output: Format, client: Format, events: &[&str]) -> (Vec<String>, Result<()>) {
@@ -9,9 +12,12 @@ fn frame(output: Format, client: Format, events: &[&str]) -> (Vec<String>, Resul
         chunks.push(String::from_utf8(chunk.to_vec()).unwrap());
         Ok(())
     };
+    let mut passthrough = Passthrough::new(&output).unwrap();
     let mut framer = Framer::new(output, Some(client));
-    let sent = events.iter().try_for_each(|&data| framer.event(&Event::new(data), &mut emit));
-    let outcome = sent.and_then(|()| framer.finish(&mut emit));
+    let sink = &mut framer.to(&mut emit);
+    let sent = events.iter().try_for_each(|&data| passthrough.event(&Event::new(data), sink));
+    let outcome =
+        sent.and_then(|()| passthrough.finish(sink)).and_then(|()| framer.finish(&mut emit));
     (chunks, outcome)
 }
 
@@ -60,8 +66,29 @@ fn data_over_several_lines_stays_valid() {
     let event = "{\r\n\"choices\":\n[{\"finish_reason\":\"stop\"}]}";
     let sent = chunks(ChatCompletions, ChatCompletions, &[event]);
     assert_eq!(sent, [r#"{  "choices": [{"finish_reason":"stop"}]}"#]);
-    let custom = Format::from("custom");
-    assert_eq!(chunks(custom.clone(), custom, &["a\r\nb\rc"]), ["data: a\ndata: b\ndata: c\n\n"]);
+    let mut text = Vec::new();
+    sse::write(&mut text, "", "a\r\nb\rc");
+    assert_eq!(text, b"data: a\ndata: b\ndata: c\n\n");
+}
+
+#[test]
+fn gathered_events_share_a_chunk_where_the_client_reads_them_as_they_are() {
+    for (output, client, expected) in [
+        (Anthropic, Anthropic, 1),
+        (Responses, Responses, 1),
+        (Anthropic, Responses, 2),
+        (ChatCompletions, ChatCompletions, 2),
+    ] {
+        let (mut framer, mut chunks) = (Framer::new(output, Some(client)), 0);
+        let mut emit = |_: &[u8]| {
+            chunks += 1;
+            Ok(())
+        };
+        let mut sink = framer.to(&mut emit);
+        sink.gather();
+        sink.send("a", "{}").and(sink.send("b", "{}")).and(sink.flush()).unwrap();
+        assert_eq!(chunks, expected);
+    }
 }
 
 #[test]
@@ -107,15 +134,16 @@ fn an_error_event_or_a_foreign_one_is_an_error_and_no_chunk() {
 
 #[test]
 fn a_gemini_client_gets_one_thing_a_chunk() {
-    let calls = json!([{"index": 0, "function": {"name": "f"}}]);
-    let choice = json!({"delta": {"content": "a", "tool_calls": calls}, "finish_reason": "stop"});
+    let calls = json!([{"index": 0, "id": "c", "type": "function", "function": {"name": "f"}}]);
+    let choice =
+        json!({"delta": {"content": "a", "tool_calls": calls}, "finish_reason": "tool_calls"});
     let all = json!({"choices": [choice], "usage": {"total_tokens": 3}}).to_string();
     let role = r#"{"choices":[{"delta":{"role":"assistant","content":""},"finish_reason":null}]}"#;
     let sent = data(&chunks(ChatCompletions, Gemini, &[role, &all]));
     assert_eq!(sent.len(), 4);
     assert_eq!(sent[0]["choices"][0]["delta"], json!({"content": "a"}));
     assert_eq!(sent[1]["choices"][0]["delta"], json!({"tool_calls": calls}));
-    assert_eq!(sent[2]["choices"][0]["finish_reason"], "stop");
+    assert_eq!(sent[2]["choices"][0]["finish_reason"], "tool_calls");
     assert_eq!((&sent[3]["choices"], &sent[3]["usage"]["total_tokens"]), (&json!([]), &json!(3)));
 }
 
@@ -153,7 +181,7 @@ fn usage_alone_closes_a_gemini_stream_only_as_its_last_chunk() {
 #[test]
 fn whole_replies_take_the_shape_that_the_host_translates() {
     let whole = |output, client, body: &'static str| {
-        let framed = frame_whole(&output, Some(&client), body.into())?;
+        let framed = frame_whole(&output, Some(&client), false, body.into())?;
         Ok::<_, Error>(String::from_utf8(framed.into()).unwrap())
     };
     let message = r#"{"content":[{"type":"tool_use","input":{"z":1.50,"a":2}}]}"#;
@@ -162,6 +190,11 @@ fn whole_replies_take_the_shape_that_the_host_translates() {
     assert!(transcript.contains(r#""partial_json":"{\"z\":1.50,\"a\":2}""#), "{transcript}");
     assert_eq!(whole(Anthropic, Gemini, "data: {}\n\n").unwrap(), "data: {}\n\n");
     assert_eq!(whole(Anthropic, Gemini, "{}").unwrap_err().client_status(), 502);
+
+    for (client, is_json) in [(ChatCompletions, true), (Responses, true), (Gemini, false)] {
+        let framed = frame_whole(&Anthropic, Some(&client), true, message.into()).unwrap();
+        assert_eq!(framed == message, is_json, "{client}");
+    }
 
     for output in [ChatCompletions, Codex, Anthropic, Gemini] {
         let error = whole(output, Responses, r#"{"error":{"code":429}}"#).unwrap_err();

@@ -1,5 +1,6 @@
 //! Google Gemini.
 
+mod reply;
 mod request;
 
 pub(crate) struct Gemini;

@@ -1,5 +1,6 @@
 //! OpenAI Responses, and its Codex flavour.
 
+mod reply;
 mod request;
 
 pub(crate) struct Responses;

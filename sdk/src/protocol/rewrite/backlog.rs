@@ -11,7 +11,7 @@ use super::texts::rewritten_arguments;
 use super::walk::{Found, splice};
 use super::{Passage, TextKind};
 use crate::error::Result;
-use crate::protocol::splitter::Frame;
+use crate::protocol::framing::splitter::Frame;
 use crate::types::document::Splice;
 
 #[derive(Default)]

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use crate::error::Result;
-use crate::protocol::splitter::{BETWEEN_BARE, Frame};
+use crate::protocol::framing::on_one_line;
+use crate::protocol::framing::splitter::{BETWEEN_BARE, Frame};
+use crate::protocol::sse;
 use crate::types::{Event, Format};
 
 /// How the host treats a chunk on its way to the client.
@@ -28,11 +30,12 @@ impl Joint {
 
     /// Frames a new or changed event, whose data is JSON.
     pub fn frame(self, event: Event) -> Frame {
-        let raw = match self {
-            Self::Sse => event.to_sse(),
-            Self::Bare | Self::Merged => event.data().replace(['\r', '\n'], " "),
-        };
-        Frame { raw: raw.into(), event: Some(event) }
+        let (mut raw, json) = (Vec::new(), on_one_line(event.data()));
+        match self {
+            Self::Sse => sse::write(&mut raw, event.name().unwrap_or(""), &json),
+            Self::Bare | Self::Merged => raw.extend_from_slice(json.as_bytes()),
+        }
+        Frame { raw, event: Some(event) }
     }
 
     pub fn join(self, mut frames: Vec<Frame>) -> Result<Vec<u8>> {

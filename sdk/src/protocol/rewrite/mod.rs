@@ -18,7 +18,7 @@ use steps::Step;
 pub use texts::Texts;
 
 use super::framing::edited;
-use super::splitter::{self, Frame, Splitter};
+use super::framing::splitter::{self, Frame, Splitter};
 use crate::error::Result;
 use crate::types::{Edit, Event, Format};
 

@@ -39,7 +39,7 @@ pub(super) fn of<'a>(format: &Format, json: &'a str) -> Result<Vec<Step<'a>>> {
         }
     };
     read.map(|()| steps.steps)
-        .map_err(|error| crate::protocol::framing::not_in_format(format.name(), &error))
+        .map_err(|error| crate::protocol::failure::not_in_format(format.name(), &error))
 }
 
 struct Steps<'a> {

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::protocol::{Framer, Writer};
+use crate::protocol::{Audience, Framer, Writer};
 use crate::types::Body;
 use Format::*;
 
@@ -36,8 +36,8 @@ fn stream(format: &Format, text: &str, size: usize) -> Vec<Vec<u8>> {
         chunks.push(chunk.to_vec());
         Ok(())
     };
-    let mut send = |event| framer.event(&event, &mut emit);
-    Writer::stream(format, "m", &mut send, |out| write(out, text, size)).unwrap();
+    let audience = Audience::plain(format, "m");
+    audience.write(Some(&mut framer.to(&mut emit)), |out| write(out, text, size)).unwrap();
     chunks
 }
 
