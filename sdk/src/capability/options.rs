@@ -64,3 +64,13 @@ pub enum OnError {
     Refuse,
     Pass,
 }
+
+/// The default body of a method that an option needs. It fails the build of a plugin that calls it.
+macro_rules! required {
+    ($message:literal) => {{
+        // Never true. A constant that did not depend on `Self` would fail an optimized SDK's build.
+        const { assert!(size_of::<Self>() == usize::MAX, $message) };
+        unreachable!()
+    }};
+}
+pub(super) use required;

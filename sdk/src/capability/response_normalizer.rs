@@ -23,11 +23,9 @@ pub trait ResponseNormalizer: Send + Sync + 'static {
         Self: Sized,
     {
         let _ = (cx, response);
-        const {
-            panic!(
-                "the `phase` of `#[response_normalizer]` needs `fn before_translation`; write it, or change the phase"
-            )
-        }
+        super::options::required!(
+            "the `phase` of `#[response_normalizer]` needs `fn before_translation`; write it, or change the phase"
+        )
     }
 
     /// Adjusts the reply in the client's format.
@@ -36,11 +34,9 @@ pub trait ResponseNormalizer: Send + Sync + 'static {
         Self: Sized,
     {
         let _ = (cx, response);
-        const {
-            panic!(
-                "the `phase` of `#[response_normalizer]` needs `fn after_translation`; write it, or change the phase"
-            )
-        }
+        super::options::required!(
+            "the `phase` of `#[response_normalizer]` needs `fn after_translation`; write it, or change the phase"
+        )
     }
 }
 

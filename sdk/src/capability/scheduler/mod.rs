@@ -32,7 +32,7 @@ pub trait Scheduler: Send + Sync + 'static {
         Self: Sized,
     {
         let _ = (cx, canceled);
-        const { panic!("`#[scheduler(cancel)]` needs `fn pick_canceled`") }
+        super::options::required!("`#[scheduler(cancel)]` needs `fn pick_canceled`")
     }
 
     /// With `#[scheduler(continuity)]`: whether a Codex session waits for its credential. It must
@@ -42,7 +42,7 @@ pub trait Scheduler: Send + Sync + 'static {
         Self: Sized,
     {
         let _ = (cx, request);
-        const { panic!("`#[scheduler(continuity)]` needs `fn continuity`") }
+        super::options::required!("`#[scheduler(continuity)]` needs `fn continuity`")
     }
 }
 
