@@ -29,6 +29,10 @@ fn a_cut_stream_keeps_its_chunks_and_is_closed() {
 
 #[test]
 fn an_unknown_model_is_named() {
-    let reply = post(&Harness::new::<ModelCaller>(""), json!({"model": "nope"}));
-    assert!(reply.status() == 400 && reply.text().contains("model nope"), "{reply:?}");
+    // Hosts before v8 give no status with a failed call.
+    for (schema, status) in [(3, 502), (11, 400)] {
+        let host = Harness::plugin::<ModelCaller>().schema(schema).start().unwrap();
+        let reply = post(&host, json!({"model": "nope"}));
+        assert!(reply.status() == status && reply.text().contains("model nope"), "{reply:?}");
+    }
 }

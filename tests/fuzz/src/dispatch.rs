@@ -75,8 +75,9 @@ impl Plugins {
     pub fn check_body(&self, method: &str, format: &str, body: &[u8]) {
         use base64::{Engine, prelude::BASE64_STANDARD};
 
+        // Each method has its own request, since one that has completed reaches no more hooks.
         let mut request = json!({
-            "RequestID": "1", "stream_id": "1", "SourceFormat": format, "Format": format,
+            "RequestID": method, "stream_id": "1", "SourceFormat": format, "Format": format,
             "schema_version": 11,
         });
         if method == cliproxy_abi::method::RESPONSE_INTERCEPT_STREAM_CHUNK {

@@ -1,8 +1,5 @@
 //! Who and what gets in.
 
-use std::io::{self, Write};
-use std::net::{Shutdown, TcpStream};
-
 use super::*;
 
 #[test]
@@ -61,27 +58,4 @@ fn request_lifecycle_reads_the_text_that_the_upstream_would() {
     let status = host.chat(MOCK_MODEL, "").body(body).send().status;
     assert!(status == 403 || host_schema() == 1, "{status}");
     assert!(upstream.requests().iter().all(|sent| sent.json()["messages"].is_null()));
-}
-
-#[test]
-fn request_lifecycle_loses_no_slot_to_clients_that_leave_at_once() {
-    let upstream = Upstream::saying("hi");
-    let host = with(&upstream, "request-lifecycle", "max_concurrency: 1").start();
-    // The host takes longer to hand a large body to the interceptor than to complete its request.
-    let body = chat_request(MOCK_MODEL, &"word ".repeat(100_000), false).to_string();
-    let request = format!(
-        "POST /v1/chat/completions HTTP/1.1\r\nHost: proxy\r\nAuthorization: Bearer {CLIENT_KEY}\r\n\
-         Content-Length: {}\r\n\r\n{body}",
-        body.len()
-    );
-    for _ in 0..20 {
-        let mut client = TcpStream::connect(host.url().trim_start_matches("http://")).unwrap();
-        client.write_all(request.as_bytes()).unwrap();
-        // To the host this is leaving. It answers once it has dealt with the request.
-        client.shutdown(Shutdown::Write).unwrap();
-        io::copy(&mut client, &mut io::sink()).unwrap();
-    }
-    for _ in 0..5 {
-        wait_until("the slot", || host.chat(MOCK_MODEL, "hello").send().status == 200);
-    }
 }

@@ -1,5 +1,8 @@
 //! A guard that fails, or is set up wrongly, lets nothing through.
 
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
+
 use cliproxy_tests::*;
 
 use super::{CONTENT, PROMPT, both_ways, everything};
@@ -115,4 +118,34 @@ fn no_failure_of_frontend_auth_opens_the_proxy() {
         assert_eq!(host.get("/v1/models").anonymous().send().status, 401);
     }
     assert!(upstream.requests().is_empty());
+}
+
+#[test]
+fn the_completion_comes_after_the_hook_that_the_host_gave_up_on() {
+    let upstream = Upstream::saying("hi");
+    let host = Host::builder().upstream(&upstream).plugin(fixture("slow-hook"), "").start();
+    if host_schema() < 2 {
+        host.wait_for_log("needs CLIProxyAPI v7.2.103");
+        return;
+    }
+    let body = chat_request(MOCK_MODEL, "slow", false).to_string();
+    let mut client = TcpStream::connect(host.url().trim_start_matches("http://")).unwrap();
+    let head = format!("Authorization: Bearer {CLIENT_KEY}\r\nContent-Length: {}", body.len());
+    write!(client, "POST /v1/chat/completions HTTP/1.1\r\nHost: a\r\n{head}\r\n\r\n{body}")
+        .unwrap();
+    host.wait_for_log("the hook waits");
+
+    // To the host this is leaving, and it answers once it has sent the completion.
+    client.shutdown(Shutdown::Write).unwrap();
+    let mut answer = String::new();
+    client.read_to_string(&mut answer).unwrap();
+    assert!(answer.starts_with("HTTP/1.1 499"), "{answer}");
+    host.chat(MOCK_MODEL, "hi").send().ok();
+    host.wait_for_log("ended as Succeeded, admitted: Some(true)");
+
+    let data = host.dir().join("plugins/data/slow-hook");
+    std::fs::create_dir_all(&data).unwrap();
+    std::fs::write(data.join("release"), "").unwrap();
+    let ended = host.wait_for_log("ended as Canceled");
+    assert!(ended.contains("admitted: Some(true)"), "{ended}");
 }

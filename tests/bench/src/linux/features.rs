@@ -163,9 +163,12 @@ impl Bench {
         (0..others).for_each(|other| {
             self.call("request.intercept_before", &request.replace(id, &other.to_string()))
         });
+        // An id that has completed reaches no hook again.
+        static RUNS: AtomicUsize = AtomicUsize::new(0);
         cpu_per_run(|| {
-            self.call("request.intercept_before", &request);
-            self.call("request.complete", &complete);
+            let fresh = format!("run-{}", RUNS.fetch_add(1, Relaxed));
+            self.call("request.intercept_before", &request.replace(id, &fresh));
+            self.call("request.complete", &complete.replace(id, &fresh));
         })
     }
 }
