@@ -39,7 +39,7 @@ impl<'a, P> Call<'a, P> {
                 "plugin {} is not working; the proxy's log has the cause",
                 self.link.home.id
             );
-            Error::new(StatusCode::SERVICE_UNAVAILABLE, message)
+            Error::unavailable(message)
         })
     }
 

@@ -1,5 +1,6 @@
 //! What `docs/safety.md` promises of a plugin in the real proxy.
 
+mod errors;
 mod guards;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod load;
