@@ -31,7 +31,7 @@ impl Executor for Acme {
             "late panic" => out.text("Half").map(|()| panic!("told to")),
             "overloaded" => Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, "overloaded")),
             "anyhow" => {
-                let failed: Result<(), Box<dyn std::error::Error>> = Err("outer: inner".into());
+                let failed: anyhow::Result<()> = Err(anyhow::anyhow!("inner").context("outer"));
                 failed.context("asking")
             }
             "public" => Err::<(), _>(Error::new(StatusCode::CONFLICT, "taken")).context("booking"),
@@ -234,4 +234,37 @@ fn v8_sends_an_auth_provider_of_scope_both_nothing_without_a_credential() {
     assert_eq!(on::<WithLogin>(3).models().unwrap(), ["m"]);
     assert_eq!(on::<WithLogin>(11).route(&request), Routed::Pass);
     assert!(on::<WithLogin>(11).models().unwrap().is_empty());
+}
+
+#[executor(input = "chat-completions", output = "anthropic")]
+#[cliproxy_sdk::extension]
+#[plugin(export = false, provider = "acme")]
+struct Verbatim;
+
+impl Executor for Verbatim {}
+
+/// Answers with the request's payload, past the SDK's framing.
+impl cliproxy_sdk::Extension for Verbatim {
+    fn extend(extensions: &mut cliproxy_sdk::Extensions<Self>) {
+        for method in ["executor.execute", "executor.count_tokens"] {
+            extensions.method(method, |_, _, call: Value| Ok(json!({"Payload": call["Payload"]})));
+        }
+    }
+}
+
+#[test]
+fn the_harness_reads_usage_and_translates_counts_as_v8_does() {
+    let usage = r#"{"usage":{"input_tokens":3,"output_tokens":5}}"#;
+    let recorded = |schema, payload: &str| {
+        let request = TestRequest::new("chat-completions", payload).credential("a.json");
+        on::<Verbatim>(schema).execute(&request).recorded_tokens()
+    };
+    assert_eq!(recorded(11, usage), Some((3, 5)));
+    assert_eq!(recorded(11, &format!("data: {usage}\n\n")), Some((0, 0)));
+    assert_eq!(recorded(3, usage), None);
+
+    let payload = cliproxy_tests::go_bytes(r#"{"input_tokens":7}"#);
+    let count = TestRequest::prompt("gemini", "hi").field("Payload", payload);
+    assert_eq!(on::<Verbatim>(11).count_tokens(&count).json(), json!({"totalTokens": 7}));
+    assert_eq!(on::<Verbatim>(3).count_tokens(&count).json(), json!({"input_tokens": 7}));
 }

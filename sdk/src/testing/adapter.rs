@@ -35,6 +35,7 @@ impl Harness {
         let by_credential = request.credential.as_ref().and_then(|it| self.listed_for(it).ok());
         let listed = by_credential.or_else(|| self.listed().ok()).unwrap_or_default();
         let Some(model) = listed.iter().find(|model| model.text("ID") == name) else { return };
+        fields["Model"] = name.into();
         if had_settings && model["Thinking"].is_null() && !model.flag("UserDefined") {
             fields["Payload"] = go::bytes(body.to_string());
         }

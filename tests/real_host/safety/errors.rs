@@ -54,9 +54,11 @@ fn an_error_that_is_no_fault_of_the_credential_leaves_it_in_service() {
 #[test]
 fn an_upstreams_failure_still_cools_it_down() {
     let host = failing(|setup| setup);
-    assert_eq!(host.chat("failing", "overloaded").send().status, 503);
-    let next = host.chat("failing", "hi").send();
-    assert!(next.status >= 400 && !next.body.contains("fine"), "{next:?}");
+    // The host rewrites the file after its first use, and loading that clears a cooldown.
+    wait_until("the credential to cool down", || {
+        assert_eq!(host.chat("failing", "overloaded").send().status, 503);
+        host.chat("failing", "hi").send().status != 200
+    });
 }
 
 #[test]

@@ -138,6 +138,12 @@ fn an_executor_needs_a_route_or_a_credential() {
     finds(doctor(&executor(json!({})), &[A], ""), "no router sends it a model");
     doctor(&executor(json!({"model_router": true})), &[A], "").ok().says("only what a router");
 
+    let with_login = executor(json!({"model_router": true, "auth_provider": true}));
+    finds(
+        doctor(&with_login, &[A], ""),
+        "v8 treats the scope `both` of an auth provider as `oauth`",
+    );
+
     let folder = executor(json!({"model_provider": true, "executor_model_scope": "oauth"}));
     folder.write("auths/off.json", r#"{"type": "acme", "disabled": true}"#);
     finds(doctor(&folder, &[A], ""), "no enabled credential of type `acme`");
