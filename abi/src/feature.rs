@@ -68,7 +68,7 @@ features! {
     BODY_EDITS            11 "v8.1.8"   "sending edits as byte ranges"
     EXCLUDE_CANDIDATES    11 "v8.1.8"   "leaving `Pick::excluding` to the host"
     SKIP_CREDENTIAL       11 "v8.1.8"   "`RequestChange::skip_credential`"
-    FRONTEND_DENY         11 "v8.1.8"   "denying a client"
+    FRONTEND_DENY         11 "v8.1.8"   "a status on a frontend auth's refusal"
     PICK_CANCEL           11 "v8.1.8"   "canceling a pick"
     WAIT_FOR_CANCEL       11 "v8.1.8"   "`cx.wait_for_cancel`"
     CALLER_SCOPE          11 "v8.1.8"   "a model request's `caller_scope`"
