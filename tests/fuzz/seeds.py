@@ -26,7 +26,19 @@ for name, frame in sorted(frames.items()):
             for wire in ["openai", "claude", "gemini", "openai-response"]:
                 dispatch.append(f"{method} {wire}\n".encode() + body)
 
-for target, inputs in [("dispatch", dispatch), ("edits", edits)]:
+# The recordings are longer than an input may be, so each is cut into windows of its turns.
+requests = []
+for path in sorted((root / "tests/recordings/requests").glob("*/*.json")):
+    body = json.loads(path.read_bytes())
+    key = next(key for key in ["messages", "input", "contents"] if key in body)
+    for start in range(len(body[key])):
+        window = {key: body[key][start : start + 3]}
+        if tools := body.get("tools"):
+            window["tools"] = [tools[start % len(tools)]]
+        requests.append(json.dumps(body | window, separators=",:").encode())
+
+targets = {"dispatch": dispatch, "edits": edits, "requests": requests}
+for target, inputs in targets.items():
     folder = Path(sys.argv[1], target)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(inputs):

@@ -88,7 +88,7 @@ impl Body<'_> {
     }
 }
 
-pub(super) fn unusable(what: &str, error: &serde_json::Error) -> Error {
+pub(crate) fn unusable(what: &str, error: &serde_json::Error) -> Error {
     Error::new(
         StatusCode::BAD_REQUEST,
         format!("{what} is not the JSON expected: {}", without_values(error)),

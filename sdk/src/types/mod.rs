@@ -16,6 +16,7 @@ mod search;
 mod secret;
 
 pub use body::Body;
+pub(crate) use body::unusable;
 pub use credential::Credential;
 pub(crate) use credential::credential_of;
 pub use edit::Edit;

@@ -6,7 +6,7 @@ mod guards;
 mod home;
 mod lifecycle;
 mod limits;
-mod properties;
+pub mod properties;
 mod saved;
 mod secrets;
 
@@ -15,3 +15,5 @@ use cliproxy_sdk::testing::{Harness, Setup};
 fn everything(settings: &str) -> Setup {
     Harness::library(cliproxy_tests::fixture("everything").path).config(settings)
 }
+#[path = "../requests/mod.rs"]
+mod requests;

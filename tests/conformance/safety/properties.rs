@@ -18,7 +18,7 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use dispatch::{FORMATS, Plugins};
 
 #[track_caller]
-fn for_any<S: Strategy>(strategy: S, check: impl Fn(S::Value)) {
+pub fn for_any<S: Strategy>(strategy: S, check: impl Fn(S::Value)) {
     let config = proptest::test_runner::Config {
         cases: rounds(1000, 20_000) as u32,
         rng_seed: RngSeed::Fixed(1),

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use super::request::{Block, inexpressible, quoted};
 use super::signature::standard_base64;
 use crate::error::{Error, Result};
-use crate::protocol::json::unusable;
 use crate::protocol::json::{Escaped, Json, Output};
+use crate::types::unusable;
 
 /// A part that is not text, as the request's format has it.
 #[derive(Clone)]

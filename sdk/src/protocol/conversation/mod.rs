@@ -26,18 +26,15 @@ pub(crate) use convert::is_same_dialect;
 pub use convert::{Converted, Target, convert};
 pub(super) use edit::Additions;
 pub use estimate::estimate_tokens;
-#[allow(unused_imports)]
 pub(crate) use estimate::text_tokens;
 pub use media::{Attachment, Media, MediaKind};
 pub use message::{Message, Part, Role, Tool, ToolCall, ToolResult};
 use options::Options;
 pub use options::{CacheMark, Effort, Sampling, ToolChoice};
 use request::{Declaration, Request, Turn};
-#[allow(unused_imports)]
 pub(crate) use signature::{Carrier, seal_summary};
 pub use signature::{Issuer, Signature};
 pub use tools::ToolKind;
-#[allow(unused_imports)]
 pub(crate) use tools::{ClientTool, ClientTools, flat_tool_name};
 
 /// What a format knows of requests.

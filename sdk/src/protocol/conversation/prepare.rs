@@ -48,6 +48,12 @@ impl<'a> Request<'a> {
         }
         self.turns.retain(|turn| !turn.blocks.is_empty());
         self.merge_turns();
+        if self.has_answers_in_pieces {
+            self.turns
+                .iter_mut()
+                .filter(|turn| turn.role == Role::Assistant)
+                .for_each(Turn::join_pieces);
+        }
         self.pair_calls(is_valid_id);
         self.merge_turns();
         Ok(client_tools)
@@ -88,6 +94,17 @@ impl<'a> Request<'a> {
 }
 
 impl Turn<'_> {
+    fn join_pieces(&mut self) {
+        self.blocks.dedup_by(|next, block| match (block, next) {
+            (Block::Text(text), Block::Text(piece))
+            | (Block::Reasoning(text), Block::Reasoning(piece)) => {
+                text.push(piece);
+                true
+            }
+            _ => false,
+        });
+    }
+
     fn simplify(&mut self) -> Result<()> {
         if self.role == Role::Tool && self.outcome().is_none() {
             self.role = Role::User;

@@ -19,6 +19,8 @@ pub(crate) struct Request<'a> {
     pub web_search: Option<Vec<String>>,
     /// Whether the client asks for a summary to replace the conversation.
     pub wants_compaction: bool,
+    /// Whether the client keeps an answer in the pieces that it was streamed in.
+    pub has_answers_in_pieces: bool,
     /// The first reason why only the client's own format can express it.
     pub refusal: Option<Error>,
     /// Where the SDK's wrappers are, which the client's own vendor would reject.

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use crate::error::Result;
 use crate::protocol::json::{Json, Output, Tree};
 
+pub(crate) const ALTERNATIVES: [&str; 3] = ["anyOf", "oneOf", "allOf"];
+
 #[derive(Clone)]
 pub(crate) struct Schema<'a> {
     /// A JSON object.
@@ -13,6 +15,7 @@ pub(crate) struct Schema<'a> {
     flavour: Option<Flavour>,
     has_type: bool,
     has_properties: bool,
+    pub has_alternatives: bool,
 }
 
 /// Writes the members of one schema object, with [`write_member`] for those that it keeps.
@@ -26,6 +29,7 @@ impl<'a> Schema<'a> {
             flavour: None,
             has_type: has("type"),
             has_properties: has("properties"),
+            has_alternatives: ALTERNATIVES.into_iter().any(has),
         })
     }
 

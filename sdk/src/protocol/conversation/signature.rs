@@ -126,7 +126,6 @@ pub(crate) struct Carrier {
     waiting: Vec<Signature>,
 }
 
-#[allow(dead_code)]
 impl Carrier {
     pub fn reasoning(&mut self, text: &str) {
         self.reasoning.push_str(text);
@@ -158,7 +157,6 @@ impl Carrier {
 }
 
 /// The `encrypted_content` of a compaction item, for a summary that another vendor wrote.
-#[allow(dead_code)]
 pub(crate) fn seal_summary(summary: &str) -> String {
     wrap(&summary)
 }

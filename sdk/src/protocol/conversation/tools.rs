@@ -45,7 +45,6 @@ pub(crate) struct ClientTool<'t> {
     pub kind: ToolKind,
 }
 
-#[allow(dead_code)]
 impl ClientTools {
     pub fn of(format: &Format, body: &Body) -> Result<Self> {
         Ok(Conversation::parse(format, body)?.request.flatten_names())

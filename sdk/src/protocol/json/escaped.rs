@@ -22,6 +22,12 @@ impl<'a> Escaped<'a> {
         Self(out.finish().into())
     }
 
+    pub fn push(&mut self, piece: &Escaped) {
+        let json = self.0.to_mut();
+        json.pop();
+        json.push_str(&piece.0[1..]);
+    }
+
     pub fn json(&self) -> &str {
         &self.0
     }

@@ -2,8 +2,9 @@
 
 mod escaped;
 mod output;
+mod scan;
 mod tree;
 
 pub(crate) use escaped::Escaped;
 pub(crate) use output::Output;
-pub(crate) use tree::{Json, Tree, unusable};
+pub(crate) use tree::{Json, Tree};

@@ -1,121 +1,28 @@
-//! Where each value of a body is. `serde_json` checks the syntax, in one pass that decodes nothing.
+//! A scanned body, and the values in it.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
 
 use http::StatusCode;
-use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::escaped::{Escaped, decode};
-use crate::error::{Error, Result, without_values};
-
-/// Deeper values stay closed. This is under `serde_json`'s limit, and bounds any walk's recursion.
-const MAX_DEPTH: usize = 100;
+use super::scan::{self, Node};
+use crate::error::{Error, Result};
+use crate::types::unusable;
 
 pub(crate) struct Tree<'a>(Vec<Node<'a>>);
-
-struct Node<'a> {
-    /// With its quotes. An element has its array's.
-    key: &'a str,
-    text: &'a str,
-    /// The number of nodes from this one to its next sibling.
-    size: usize,
-}
 
 impl<'a> Tree<'a> {
     /// An object under one of the `shallow` keys is opened, but not the values in it.
     pub fn parse(source: &'a str, shallow: &[&str]) -> Result<Self> {
-        let mut scan = Scan { source, shallow, at: 0, nodes: Vec::new() };
-        let mut parser = serde_json::Deserializer::from_str(source);
-        let root = Value { scan: &mut scan, key: "\"\"", depth: MAX_DEPTH };
-        let scanned = root.deserialize(&mut parser).and_then(|()| parser.end());
-        scanned.map_err(|error| unusable("the body", &error))?;
-        Ok(Self(scan.nodes))
+        scan::nodes(source, shallow).map(Self).ok_or_else(|| {
+            let error = serde_json::from_str::<IgnoredAny>(source).expect_err("it is not JSON");
+            unusable("the body", &error)
+        })
     }
 
     pub fn root(&self) -> Json<'_, 'a> {
         Json(&self.0)
-    }
-}
-
-struct Scan<'s, 'a> {
-    source: &'a str,
-    shallow: &'s [&'s str],
-    /// The end of the last token. `serde_json` cannot tell a value's type without decoding it, so
-    /// the scan follows it through the source and looks ahead.
-    at: usize,
-    nodes: Vec<Node<'a>>,
-}
-
-impl<'a> Scan<'_, 'a> {
-    fn next_token(&mut self) -> Option<u8> {
-        loop {
-            match self.source.as_bytes().get(self.at) {
-                Some(b' ' | b'\n' | b'\r' | b'\t' | b',' | b':') => self.at += 1,
-                other => return other.copied(),
-            }
-        }
-    }
-
-    fn passed(&mut self, value: &'a RawValue) -> &'a str {
-        let text = value.get();
-        self.at = text.as_ptr().addr() - self.source.as_ptr().addr() + text.len();
-        text
-    }
-}
-
-struct Value<'v, 's, 'a> {
-    scan: &'v mut Scan<'s, 'a>,
-    key: &'a str,
-    depth: usize,
-}
-
-impl<'a> DeserializeSeed<'a> for Value<'_, '_, 'a> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'a>>(self, value: D) -> Result<(), D::Error> {
-        let Self { scan, key, depth } = self;
-        let depth = match scan.next_token() {
-            Some(b'{') if scan.shallow.contains(&&key[1..key.len() - 1]) => depth.min(1),
-            Some(b'{' | b'[') => depth,
-            _ => 0,
-        };
-        if depth == 0 {
-            let text = scan.passed(serde::Deserialize::deserialize(value)?);
-            scan.nodes.push(Node { key, text, size: 1 });
-            return Ok(());
-        }
-        let (start, index) = (scan.at, scan.nodes.len());
-        scan.nodes.push(Node { key, text: "", size: 0 });
-        scan.at += 1;
-        value.deserialize_any(Value { scan, key, depth: depth - 1 })?;
-        scan.next_token();
-        scan.at += 1;
-        scan.nodes[index] =
-            Node { key, text: &scan.source[start..scan.at], size: scan.nodes.len() - index };
-        Ok(())
-    }
-}
-
-impl<'a> Visitor<'a> for Value<'_, '_, 'a> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or an array")
-    }
-
-    fn visit_map<A: MapAccess<'a>>(self, mut members: A) -> Result<(), A::Error> {
-        while let Some(key) = members.next_key()? {
-            let key = self.scan.passed(key);
-            members.next_value_seed(Value { scan: self.scan, key, depth: self.depth })?;
-        }
-        Ok(())
-    }
-
-    fn visit_seq<A: SeqAccess<'a>>(self, mut items: A) -> Result<(), A::Error> {
-        let Self { scan, key, depth } = self;
-        while items.next_element_seed(Value { scan, key, depth })?.is_some() {}
-        Ok(())
     }
 }
 
@@ -255,10 +162,6 @@ fn is_spelling_of(key: &str, name: &str) -> bool {
         other => other == Some(letter),
     });
     all_match && key.next().is_none()
-}
-
-pub(crate) fn unusable(what: &str, error: &serde_json::Error) -> Error {
-    bad_request(format!("{what} is not the JSON expected: {}", without_values(error)))
 }
 
 fn bad_request(message: String) -> Error {

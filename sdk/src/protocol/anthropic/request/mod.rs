@@ -34,12 +34,14 @@ impl RequestDialect for Anthropic {
         tool.write_heading(out.item("{"));
         let mut parameters = Output::default();
         Schema::write_parameters(tool.schema.as_ref(), &mut parameters)?;
-        match tool.is_strict {
-            true => out
-                .item(r#""strict":true,"input_schema":"#)
-                .raw(&schema::strict(&parameters.finish())?),
-            false => out.key("input_schema").raw(&parameters.finish()),
-        };
+        let mut parameters = parameters.finish();
+        if tool.schema.as_ref().is_some_and(|schema| schema.has_alternatives) {
+            parameters = schema::without_alternatives(&parameters)?;
+        }
+        if tool.is_strict {
+            parameters = schema::strict(&parameters)?;
+        }
+        out.field("strict", tool.is_strict.then_some(true)).key("input_schema").raw(&parameters);
         write::cache_mark(tool.cache_mark, out.raw("}"));
         Ok(())
     }

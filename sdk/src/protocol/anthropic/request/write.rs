@@ -218,14 +218,14 @@ fn settings(request: &Request, to: &Target, out: &mut Output) -> Result<()> {
     if to.is_count {
         return Ok(());
     }
-    // A model that thinks takes no sampling settings. From 4.1 it takes temperature or `top_p`, and from 4.7 neither.
+    // Claude takes temperature or `top_p`, but not both. While it thinks, or from 4.7, it takes neither.
     let is_fixed =
         thinking.is_some_and(|thinking| thinking != Thinking::Off) || version >= Some((4, 7));
     let Sampling { temperature, top_p, top_k, .. } =
         if is_fixed { Sampling::default() } else { options.sampling };
     out.field("max_tokens", Some(max_tokens))
         .field("temperature", temperature.map(|temperature| temperature.min(1.0)))
-        .field("top_p", top_p.filter(|_| temperature.is_none() || version < Some((4, 1))))
+        .field("top_p", top_p.filter(|_| temperature.is_none()))
         .field("top_k", top_k)
         .field("stop_sequences", Some(&options.stop).filter(|stop| !stop.is_empty()))
         .field("stream", to.is_stream.then_some(true));

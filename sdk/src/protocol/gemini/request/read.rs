@@ -14,7 +14,7 @@ pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     let [system, contents, tools, config] =
         body.fields(["systemInstruction", "contents", "tools", "generationConfig"])?;
     let [limit, temperature] = config.fields(["maxOutputTokens", "temperature"])?;
-    let mut request = Request::default();
+    let mut request = Request { has_answers_in_pieces: true, ..Request::default() };
     request.options.max_output_tokens = content::count(limit)?;
     request.options.sampling.temperature = temperature.parse()?;
     tools.items()?.try_for_each(|json| toolbox(json, &mut request))?;

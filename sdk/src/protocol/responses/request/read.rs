@@ -37,7 +37,9 @@ fn options<'a>(body: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
     openai::read_options(body, request)?;
     openai::read_response_format(text.get("format")?, request)?;
     let [effort, summary] = reasoning.fields(["effort", "summary"])?;
-    request.options.effort = content::effort(effort)?.or(summary.is_set().then_some(Effort::Auto));
+    let effort = content::effort(effort)?.or(summary.is_set().then_some(Effort::Auto));
+    // An update among the items comes later.
+    request.options.effort = request.options.effort.or(effort);
     if content::count(top_logprobs)? > Some(0) {
         request.refuse("`top_logprobs`");
     }
@@ -96,6 +98,14 @@ fn item<'a>(
                 found => format!("These tools can now be called: {}", found.join(", ")),
             };
             outcome(vec![Block::Text(Escaped::new(&text))])?
+        }
+        "configuration_update" => {
+            request.leniently(|request| {
+                let effort = content::effort(json.get("reasoning")?.get("effort")?)?;
+                request.options.effort = effort.or(request.options.effort);
+                Ok(())
+            });
+            return Ok(None);
         }
         "compaction_trigger" => {
             request.wants_compaction = true;

@@ -1,3 +1,5 @@
+mod round_trips;
+
 use serde_json::{Value, json};
 
 use super::*;

@@ -1,0 +1,80 @@
+//! Converting a request, against the time that `serde_json` takes to skip over it.
+
+use std::hint::black_box;
+
+use base64::prelude::*;
+use cliproxy_sdk::protocol::{Target, convert};
+use cliproxy_sdk::{Body, Format};
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+
+use super::inputs;
+use super::measure::{cpu_per_run, heading, median, time};
+
+const FORMATS: [Format; 4] = [Format::ChatCompletions, Format::Responses, Format::Anthropic, Format::Gemini];
+const MIB: usize = 1 << 20;
+
+pub fn report() {
+    heading(&["Request", "From", "Skip", "To chat", "Responses", "Messages", "Gemini"]);
+    for (name, chat) in [
+        ("An agent's turn, 16 KiB", agent(16 << 10)),
+        ("An agent's turn, 1 MiB", agent(MIB)),
+        ("An agent's turn, 16 MiB", agent(16 * MIB)),
+        ("Short messages, 1 MiB", inputs::chat("m", MIB)),
+        ("An image, 1 MiB", image(MIB)),
+    ] {
+        let chat = Body::from(chat.to_string());
+        for from in FORMATS {
+            let written = convert(&Format::ChatCompletions, &chat, &Target::new(from.clone(), "m"));
+            let body = Body::from(written.unwrap().body().clone());
+            let timed = |work: &dyn Fn()| median((0..3).map(|_| cpu_per_run(work)).collect());
+            let skip = timed(&|| _ = black_box(body.json::<IgnoredAny>().unwrap()));
+            let ratios = FORMATS.map(|to| {
+                let target = Target::new(to, "other").streamed(true);
+                let taken = timed(&|| _ = black_box(convert(&from, &body, &target).unwrap()));
+                format!("{:.1}", taken / skip)
+            });
+            println!("| {name} | {from} | {} | {} |", time(skip), ratios.join(" | "));
+        }
+    }
+}
+
+/// Twenty tools, and a history of calls that read this project's source code.
+fn agent(size: usize) -> Value {
+    let folder = cliproxy_tests::root().join("sdk/src/types");
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
+    paths.sort();
+    let files: Vec<_> = paths.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect();
+    let tools = (0..20).map(|number| {
+        let path = json!({"type": "string", "description": "An absolute path."});
+        json!({"type": "function", "function": {
+            "name": format!("tool_{number}"),
+            "description": "Reads a file, and gives its lines with their numbers. ".repeat(8),
+            "parameters": {"type": "object", "properties": {"path": path}, "required": ["path"]},
+        }})
+    });
+    let mut request = json!({"tools": tools.collect::<Value>()});
+    let mut messages = vec![json!({"role": "user", "content": "Fix the failing test."})];
+    let mut length = request.to_string().len();
+    for (number, file) in files.iter().cycle().enumerate() {
+        if length >= size {
+            break;
+        }
+        let (id, arguments) = (format!("call_{number}"), json!({"path": format!("/src/{number}.rs")}));
+        let call = json!({"id": id, "function": {"name": "tool_1", "arguments": arguments.to_string()}});
+        let step = [
+            json!({"role": "assistant", "content": "I will read the next file.", "tool_calls": [call]}),
+            json!({"role": "tool", "tool_call_id": id, "content": file}),
+        ];
+        length += json!(step).to_string().len();
+        messages.extend(step);
+    }
+    request["messages"] = messages.into();
+    request
+}
+
+fn image(size: usize) -> Value {
+    let bytes: Vec<_> = (0..size * 3 / 4).map(|index| (index * index / 7) as u8).collect();
+    let url = format!("data:image/png;base64,{}", BASE64_STANDARD.encode(bytes));
+    json!({"messages": [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}]}]})
+}
