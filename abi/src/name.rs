@@ -1,4 +1,11 @@
-//! The host's rules for a plugin's id and version, which it reads from the library's file name.
+//! What a plugin is called. The host reads its id and version from the library's file name.
+
+/// What the SDK registers for a plugin that names no author.
+pub const NO_AUTHOR: &str = "unknown";
+/// What the SDK registers for a plugin that names no repository. The panel links it, so it is a page
+/// that opens, that says how to name one, and that is nobody's plugin.
+pub const NO_REPOSITORY: &str =
+    "https://doc.rust-lang.org/cargo/reference/manifest.html#the-repository-field";
 
 fn consists_of(text: &str, punctuation: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || punctuation.contains(c))

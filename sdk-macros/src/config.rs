@@ -118,14 +118,13 @@ fn enumeration(name: &Ident, container: &Attributes, data: &DataEnum) -> Result<
     let (mut choices, mut arms) = (Vec::new(), Vec::new());
     for variant in &data.variants {
         let (ident, attributes) = (&variant.ident, Attributes::parse(&variant.attrs)?);
-        if !attributes.skip && variant.fields.is_empty() {
+        if !attributes.skip {
             let key = attributes.rename.unwrap_or_else(|| container.variant_name(ident));
-            arms.push(quote!(Self::#ident { .. } => ::core::option::Option::Some(#key.into())));
+            if variant.fields.is_empty() {
+                arms.push(quote!(Self::#ident { .. } => ::core::option::Option::Some(#key.into())));
+            }
             choices.push(key);
         }
-    }
-    if data.variants.iter().any(|variant| !variant.fields.is_empty()) {
-        choices.clear();
     }
     let (choices, none) = (quote!(::core::option::Option::Some(&[#(#choices),*])), none());
     Ok(show(name, choices, quote!(match self { #(#arms,)* _ => #none })))
@@ -157,15 +156,15 @@ fn structure(name: &Ident, container: &Attributes, fields: &FieldsNamed) -> Resu
             let shown = shown(ty, &attributes, value);
             quote!(__config::Absent::Default(#shown))
         });
-        let shape = match &attributes.deserialize_with {
-            Some(function) => quote!({
-                let probed: ::core::result::Result<#ty, _> = #function(__config::Probe);
+        let probe = match &attributes.deserialize_with {
+            Some(function) => quote!(|probe| {
+                let probed: ::core::result::Result<#ty, _> = #function(probe);
                 probed.err()
             }),
-            None => quote!(<#ty as __config::Deserialize>::deserialize(__config::Probe).err()),
+            None => quote!(|probe| <#ty as __config::Deserialize>::deserialize(probe).err()),
         };
         let (doc, choices) = (&attributes.doc, quote!(__config::Shown::<#ty>::CHOICES));
-        described.push(quote!(__config::Field::new(#key, #doc, #shape, #choices, #absent)));
+        described.push(quote!(__config::Field::new(#key, #doc, #probe, #choices, #absent)));
         let shown = shown(ty, &attributes, quote!(self.#ident));
         entries.push(quote!((#key, #shown)));
     }

@@ -61,10 +61,10 @@ fn metadata_comes_from_cargo_unless_it_is_overridden() {
     };
     assert_eq!(
         about(&Harness::new::<Plain>("")),
-        ["cliproxy-tests", env!("CARGO_PKG_VERSION"), "unknown", "unpublished"]
+        ["cliproxy-tests", env!("CARGO_PKG_VERSION"), "unknown", cliproxy_abi::name::NO_REPOSITORY]
     );
     let named = Harness::new::<Named>("");
-    assert_eq!(about(&named), ["Acme relay", "2.1", "Acme", "unpublished"]);
+    assert_eq!(about(&named), ["Acme relay", "2.1", "Acme", cliproxy_abi::name::NO_REPOSITORY]);
     assert_eq!(named.identifier("executor").unwrap(), "acme");
     assert_eq!(named.manifest()["capabilities"]["executor_model_scope"], "static");
 }

@@ -56,7 +56,10 @@ impl Manifest {
         let flags = field(&self.0, "capabilities").as_object().into_iter().flatten();
         let declared: Vec<_> =
             flags.filter(|(_, on)| **on == true).map(|(key, _)| &**key).collect();
-        table.row("capabilities", declared.join(", "));
+        match self.0.get("not_serving") {
+            Some(_) => table.row("capabilities", "none until its settings are good; use --set"),
+            None => table.row("capabilities", declared.join(", ")),
+        }
         if self.declares("executor") {
             table.row("input", self.formats("input").join(", "));
             table.row("output", self.formats("output").join(", "));

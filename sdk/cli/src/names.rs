@@ -3,11 +3,6 @@
 use anyhow::{Result, ensure};
 use cliproxy_abi::name::{is_id, split};
 
-/// What the SDK registers when Cargo.toml names no author.
-pub const NO_AUTHOR: &str = "unknown";
-/// What the SDK registers when Cargo.toml names no repository.
-pub const NO_REPOSITORY: &str = "unpublished";
-
 pub fn check_id(id: &str) -> Result<()> {
     ensure!(
         is_id(id),

@@ -56,6 +56,8 @@ pub struct Report {
 pub enum Failure {
     Unloadable(String),
     Refused(String),
+    /// It registers, so that the panel shows its form, but its settings are not good.
+    NotServing(String, Manifest),
     /// The host rejects its manifest.
     Invalid(String),
     Crashed(String),
@@ -123,6 +125,9 @@ pub fn serve(Args { report: path }: Args) -> Result<()> {
 fn register(host: &Harness, settings: &str) -> Report {
     let mut report = Report::new(match host.configure(settings) {
         Ok(()) => Ok(Manifest(host.manifest())),
+        Err(failure) if !host.manifest().is_null() => {
+            Err(Failure::NotServing(failure.message, Manifest(host.manifest())))
+        }
         Err(failure) if failure.code.is_empty() => Err(Failure::Invalid(failure.message)),
         Err(failure) => Err(Failure::Refused(failure.message)),
     });
@@ -182,6 +187,7 @@ impl fmt::Display for Failure {
         match self {
             Self::Unloadable(reason) => write!(f, "it does not load: {reason}"),
             Self::Refused(reason) => write!(f, "it fails to register: {reason}"),
+            Self::NotServing(reason, _) => write!(f, "it serves nothing: {reason}"),
             Self::Invalid(reason) => write!(f, "the proxy drops it: {reason}"),
             Self::Crashed(status) => write!(f, "it ends the process that loads it ({status})"),
             Self::Stalled => {

@@ -12,7 +12,7 @@ use super::{
     keys::{self, Unknown, UnknownKeys},
     problem::{Place, Problem},
     scalar,
-    tree::{Entry, Node},
+    tree::{self, Entry, Node},
 };
 
 pub type Result<T> = std::result::Result<T, Problem>;
@@ -249,7 +249,18 @@ impl<'de> Deserializer<'de> for Value<'_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
+        let is_field = matches!(self.place, Place::Key(Place::Top, _));
         match (self.node, self.node.text()) {
+            // The panel saves a variant with data as text.
+            (_, Some(text)) if is_field && text.contains(':') && !variants.contains(&text) => {
+                let Ok(node @ Node::Map(_)) = tree::document(text.as_bytes()) else {
+                    return Err(de::Error::unknown_variant("", variants));
+                };
+                let read = Value { node: &node, ..self }.deserialize_enum("", variants, visitor);
+                // A second reading would not know this node by its address.
+                self.reading.blank_enum.set(None);
+                read
+            }
             (_, Some(name)) => {
                 if name.trim().is_empty() && !variants.contains(&"") {
                     self.reading.blank_enum.set(Some(self.node));

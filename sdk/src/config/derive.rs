@@ -3,57 +3,14 @@
 use std::marker::PhantomData;
 
 pub use serde::Deserialize;
-use serde::Serialize;
 
 pub use super::{
-    Fingerprint, UnknownKeys, parse,
+    Fingerprint, UnknownKeys,
+    form::{Absent, Field},
+    parse,
     probe::{Probe, Shape},
     show::{Show, show_map},
 };
-
-/// One entry of the manifest's `ConfigFields`.
-#[derive(Serialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Field {
-    name: &'static str,
-    r#type: &'static str,
-    enum_values: &'static [&'static str],
-    description: String,
-}
-
-/// What a field is when its key is left out.
-pub enum Absent {
-    /// An error, unless the field is an `Option`.
-    NoDefault,
-    /// The default, if it can be shown.
-    Default(Option<String>),
-}
-
-impl Field {
-    /// The form has nowhere but the description to state a default.
-    pub fn new(
-        name: &'static str,
-        doc: &str,
-        shape: Option<Shape>,
-        choices: Option<&'static [&'static str]>,
-        absent: Absent,
-    ) -> Self {
-        let shape = shape.unwrap_or(Shape::of("string"));
-        let (r#type, enum_values) = match (shape.kind, choices) {
-            ("enum", Some([])) => ("object", &[][..]),
-            ("enum", Some(choices)) => ("enum", choices),
-            (kind, _) => (kind, shape.choices),
-        };
-        let note = match absent {
-            Absent::Default(Some(default)) => format!("Default: {default}."),
-            Absent::NoDefault if !shape.optional => "Required.".to_owned(),
-            _ => String::new(),
-        };
-        let stop = if doc.ends_with(char::is_alphanumeric) && !note.is_empty() { "." } else { "" };
-        let description = format!("{doc}{stop} {note}").trim().to_owned();
-        Self { name, r#type, enum_values, description }
-    }
-}
 
 /// [`Show`] for a type that has it. For any other, name lookup falls through to [`Opaque`].
 pub struct Shown<T>(PhantomData<T>);

@@ -4,6 +4,7 @@
 mod access;
 mod decode;
 pub mod derive;
+pub(crate) mod form;
 mod keys;
 mod live;
 mod probe;
@@ -16,7 +17,7 @@ mod tree;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 
 use crate::error::Result;
 pub use keys::UnknownKeys;
@@ -85,11 +86,6 @@ pub(crate) fn load<S: Config>(
     unknown: UnknownKeys,
 ) -> Result<Option<(S, Fingerprint)>> {
     S::__load(yaml, current, unknown)
-}
-
-/// The manifest's `ConfigFields`. This calls the author's default functions.
-pub(crate) fn manifest_fields<S: Config>() -> impl Serialize {
-    S::__fields()
 }
 
 /// What a derived [`Config`] loads with.

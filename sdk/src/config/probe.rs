@@ -1,12 +1,23 @@
 //! Learns a field's type in the form from what its `Deserialize` first asks for, so that a type
 //! from any crate can be a setting.
 
-use serde::de::{Deserializer, Visitor};
+use serde::de::{Deserializer, Expected, IntoDeserializer, Unexpected, Visitor};
 
 use super::decode::is_duration;
 
-/// A deserializer that always fails, with the [`Shape`] that was asked of it.
-pub struct Probe;
+/// A deserializer that fails with the [`Shape`] that was asked of it.
+pub struct Probe {
+    variant: Option<&'static str>,
+}
+
+impl Probe {
+    pub(super) const TYPE: Self = Self { variant: None };
+
+    /// Gives an enum this name alone, which is not enough for a variant with data.
+    pub(super) fn variant(name: &'static str) -> Self {
+        Self { variant: Some(name) }
+    }
+}
 
 /// What a type asked of the [`Probe`].
 #[derive(Debug)]
@@ -19,6 +30,10 @@ pub struct Shape {
 impl Shape {
     pub(super) fn of(kind: &'static str) -> Self {
         Self { kind, choices: &[], optional: false }
+    }
+
+    pub(super) fn is_data(&self) -> bool {
+        self.kind == "data"
     }
 }
 
@@ -33,6 +48,10 @@ impl std::error::Error for Shape {}
 impl serde::de::Error for Shape {
     fn custom<T>(_: T) -> Self {
         Self::of("string")
+    }
+
+    fn invalid_type(found: Unexpected, _: &dyn Expected) -> Self {
+        Self::of(if found == Unexpected::UnitVariant { "data" } else { "string" })
     }
 }
 
@@ -84,8 +103,9 @@ impl<'de> Deserializer<'de> for Probe {
         self,
         _: &str,
         choices: &'static [&'static str],
-        _: V,
+        visitor: V,
     ) -> Result<V::Value, Shape> {
-        Err(Shape { choices, ..Shape::of("enum") })
+        let variant = self.variant.ok_or(Shape { choices, ..Shape::of("enum") })?;
+        visitor.visit_enum(variant.into_deserializer())
     }
 }

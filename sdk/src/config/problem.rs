@@ -7,6 +7,8 @@ use serde::de::{self, Expected, Unexpected};
 use super::tree::Node;
 use crate::error::Error;
 
+/// How the message of every settings error starts.
+pub const REJECTED: &str = "invalid settings: ";
 const HIDDEN: &str = "[value]";
 /// A longer message from an author's type is mostly the input, and is dropped.
 const MAX_MESSAGE: usize = 1000;
@@ -83,7 +85,7 @@ impl Problem {
     }
 
     pub fn into_error(self) -> Error {
-        Error::internal(format_args!("invalid settings: {self}"))
+        Error::internal(format_args!("{REJECTED}{self}"))
     }
 }
 

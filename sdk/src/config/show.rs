@@ -11,7 +11,7 @@ use std::{
 /// A type whose default may be published. `Serialize` will not do: a `Secret` has that, and has
 /// none of this, nor has any list or map that holds one.
 pub trait Show {
-    /// An enum's names without their aliases; empty if a variant has data.
+    /// An enum's names without their aliases.
     const CHOICES: Option<&'static [&'static str]> = None;
 
     /// `None` if there is nothing to say.

@@ -59,6 +59,18 @@ impl Node {
 
 /// Gives a map without the host's keys, its own sorted so that their order is not a change.
 pub fn parse(yaml: &[u8]) -> Result<Node, Problem> {
+    let mut entries = match document(yaml)? {
+        Node::Null => Vec::new(),
+        Node::Map(entries) => entries.to_vec(),
+        _ => return Err(Place::Top.problem("expected keys with values")),
+    };
+    entries.retain(|entry| !HOST_KEYS.contains(&&*entry.key));
+    let own = entries.partition_point(|entry| !entry.merged);
+    entries[..own].sort_unstable_by(|a, b| a.key.cmp(&b.key));
+    Ok(Node::Map(entries.into()))
+}
+
+pub fn document(yaml: &[u8]) -> Result<Node, Problem> {
     let top = Place::Top;
     if yaml.len() > MAX_BYTES {
         return Err(top.problem(format_args!("larger than {} MiB", MAX_BYTES >> 20)));
@@ -78,15 +90,7 @@ pub fn parse(yaml: &[u8]) -> Result<Node, Problem> {
             _ => {}
         }
     }
-    let mut entries = match root {
-        None | Some(Node::Null) => Vec::new(),
-        Some(Node::Map(entries)) => entries.to_vec(),
-        Some(_) => return Err(top.problem("expected keys with values")),
-    };
-    entries.retain(|entry| !HOST_KEYS.contains(&&*entry.key));
-    let own = entries.partition_point(|entry| !entry.merged);
-    entries[..own].sort_unstable_by(|a, b| a.key.cmp(&b.key));
-    Ok(Node::Map(entries.into()))
+    Ok(root.unwrap_or(Node::Null))
 }
 
 struct Builder<'y> {

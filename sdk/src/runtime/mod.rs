@@ -6,10 +6,11 @@ mod manifest;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use arc_swap::ArcSwapOption;
-use cliproxy_abi::method;
+use cliproxy_abi::{feature, method};
 use http::StatusCode;
 
 use crate::capability::{About, Call, Moment, Need, Registry, Reply, unchanged};
+use crate::config::form::{self, Complaint, Field};
 use crate::config::{self, Config, Fingerprint, Live, UnknownKeys};
 use crate::error::{Error, Result, note_panic_locations};
 use crate::host::{Context, Home, Link, Transport, logger};
@@ -52,12 +53,9 @@ pub(crate) fn instantiate<P: Plugin>(
     Box::new(Runtime::<P> {
         link: Link::new(transport, home),
         registry: OnceLock::new(),
+        form: OnceLock::new(),
         plugin: ArcSwapOption::empty(),
-        configuration: Mutex::new(Configuration {
-            settings: None,
-            form: None,
-            last_error: String::new(),
-        }),
+        configuration: Mutex::new(Configuration { settings: None, last_error: String::new() }),
     })
 }
 
@@ -65,6 +63,7 @@ struct Runtime<P: Plugin> {
     link: Arc<Link>,
     /// Built at the first registration, when the host's schema is known.
     registry: OnceLock<Registry<P>>,
+    form: OnceLock<Vec<Field>>,
     /// Built with the first usable settings, and then kept.
     plugin: ArcSwapOption<P>,
     /// Only registrations take this lock.
@@ -73,7 +72,6 @@ struct Runtime<P: Plugin> {
 
 struct Configuration<S> {
     settings: Option<(Live<S>, Fingerprint)>,
-    form: Option<serde_json::Value>,
     /// The host repeats each reconfigure several times, and once is enough in the log.
     last_error: String,
 }
@@ -114,7 +112,7 @@ impl<P: Plugin> Runtime<P> {
     fn dispatch(&self, method: &str, frame: &[u8]) -> Reply {
         match method {
             // After a failed register the host's next try is a reconfigure.
-            method::PLUGIN_REGISTER | method::PLUGIN_RECONFIGURE => self.register(frame),
+            method::PLUGIN_REGISTER | method::PLUGIN_RECONFIGURE => self.register(method, frame),
             method::PLUGIN_QUIESCE => {
                 // Such a host refuses every call before it shuts a plugin down.
                 self.link.close_client_streams();
@@ -141,38 +139,50 @@ impl<P: Plugin> Runtime<P> {
         }
     }
 
-    fn register(&self, frame: &[u8]) -> Reply {
+    fn register(&self, method: &str, frame: &[u8]) -> Reply {
         let request: Registration = wire::parse("request", frame)?;
         let yaml = request.settings.bytes()?;
         self.link.http.expect_new_settings();
         let mut configuration = lock(&self.configuration);
         let registry = self.registry.get_or_init(|| self.declare(request.schema.unwrap_or(1)));
 
-        let error =
-            Error::catch(|| self.configure(registry, &mut configuration, yaml, frame)).err();
-        let error = error.map(|error| format!("{error:#}")).unwrap_or_default();
-        if !error.is_empty() {
-            let consequence = match configuration.settings {
-                Some(_) => "the last good settings stay in use",
-                // A plugin that fails its registration is dropped, and traffic then passes.
-                None if registry.guards_traffic => {
-                    "what this plugin guards is refused until that is fixed"
-                }
-                None => return Err(Error::new(StatusCode::INTERNAL_SERVER_ERROR, error)),
-            };
-            if error != configuration.last_error {
-                log::error!("{error}; {consequence}");
-            }
-        }
-        configuration.last_error = error;
-        self.announce(Moment::Active);
         // The form runs the author's functions for defaults, so it is made once and may fail alone.
-        let form =
-            || Error::catch(|| Ok(serde_json::to_value(config::manifest_fields::<P::Settings>())?));
-        manifest::answer(
-            registry,
-            configuration.form.get_or_insert_with(|| form().unwrap_or_default()),
-        )
+        let form = self.form.get_or_init(|| {
+            Error::catch(|| Ok(<P::Settings as Config>::__fields())).unwrap_or_default()
+        });
+
+        let Err(error) = Error::catch(|| self.configure(registry, &mut configuration, yaml, frame))
+        else {
+            configuration.last_error.clear();
+            self.announce(Moment::Active);
+            return manifest::answer(registry, form::to_json(form, None), None);
+        };
+        let (cause, detail) = (error.to_string(), format!("{error:#}"));
+        let (consequence, not_serving) = match configuration.settings {
+            Some(_) => ("the last good settings stay in use", None),
+            // A plugin that fails its registration is dropped, and traffic then passes.
+            None if registry.guards_traffic => ("what this plugin guards is refused", None),
+            // Only a registered plugin has a form in which the operator can fix its settings.
+            None if !form.is_empty() && registry.unmet.is_empty() && !self.rolls_back(method) => {
+                ("this plugin serves nothing", Some(&*detail))
+            }
+            None => return Err(Error::new(StatusCode::INTERNAL_SERVER_ERROR, detail)),
+        };
+        if detail != configuration.last_error {
+            log::error!("{detail}; {consequence} until that is fixed");
+            configuration.last_error.clone_from(&detail);
+        }
+        self.announce(Moment::Active);
+        let complaint = Complaint { cause: &cause, consequence };
+        manifest::answer(registry, form::to_json(form, Some(&complaint)), not_serving)
+    }
+
+    /// Whether a failure now may bring back the version that was running. If there was none, the
+    /// host keeps this instance, and its next reconfigure gets the form.
+    fn rolls_back(&self, method: &str) -> bool {
+        method == method::PLUGIN_REGISTER
+            && self.link.has(feature::QUIESCE)
+            && self.link.home.has_another_version()
     }
 
     fn declare(&self, host_schema: u32) -> Registry<P> {

@@ -45,7 +45,8 @@ impl Harness {
     /// Sends these settings: as a register the first time, then as a reconfigure.
     ///
     /// After a failure the plugin is dropped and requests go past it, except that a host with
-    /// schema 11 keeps the last registration.
+    /// schema 11 keeps the last registration. It is also a failure when the plugin rejects its first
+    /// settings and registers only its form.
     pub fn configure(&self, yaml: &str) -> Result<(), Failure> {
         let tried = std::mem::replace(&mut self.registration().tried, true);
         let mut request = json!({"config_yaml": go::bytes(with_host_keys(yaml))});
@@ -63,7 +64,10 @@ impl Harness {
         }
         registration.manifest = self.accept(reply?)?;
         registration.config = Some(yaml.to_owned());
-        Ok(())
+        match registration.manifest["not_serving"].as_str() {
+            Some(cause) => Err(Failure::new(cause)),
+            None => Ok(()),
+        }
     }
 
     fn accept(&self, manifest: Value) -> Result<Value, Failure> {

@@ -90,9 +90,10 @@ fn a_typo_at_a_reload_keeps_the_last_good_settings() {
 }
 
 #[test]
-fn a_typo_in_a_plugin_that_guards_nothing_fails_its_registration() {
+fn a_typo_in_a_plugin_that_guards_nothing_leaves_only_its_form() {
     let host = Host::builder().plugin(fixture("ticker"), "round: 5x").start();
-    assert_eq!(host.plugin("ticker")["registered"], false);
+    assert!(host.plugin("ticker")["config_fields"].to_string().contains("Not applied"));
+    assert!(!host.get("/v1/models").send().ok().json().to_string().contains("ticker"));
     host.wait_for_log("`round`");
     host.reload(|setup| setup.settings("ticker", "round: 5"));
     assert_eq!(super::status(&host)["round"], 5);

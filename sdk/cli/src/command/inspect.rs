@@ -45,7 +45,7 @@ pub fn run(Args { json, no_load, subject }: Args) -> Result<()> {
         (job.settings, job.schema) = (settings, subject.host.schema());
         let report = job.run()?;
         manifest = match report.manifest {
-            Ok(manifest) => Some(manifest),
+            Ok(manifest) | Err(Failure::NotServing(_, manifest)) => Some(manifest),
             Err(failure @ Failure::Refused(_)) => {
                 bail!("{}: {failure}; give it settings with --set, or use --no-load", cannot())
             }

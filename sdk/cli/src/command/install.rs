@@ -155,6 +155,7 @@ fn rehearse(
             Ok(Some(manifest))
         }
         // Settings that it requires cannot be there yet.
+        Err(Failure::NotServing(_, manifest)) if live.is_none() => Ok(Some(manifest)),
         Err(Failure::Refused(_)) if live.is_none() => Ok(None),
         Err(failure) => bail!("not installed, since {}", redact(&failure.to_string())),
     }

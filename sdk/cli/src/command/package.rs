@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use cliproxy_abi::name::{NO_AUTHOR, NO_REPOSITORY};
 use serde::Serialize;
 use zip::{CompressionMethod, DateTime, System, ZipWriter, write::SimpleFileOptions};
 
@@ -13,8 +14,7 @@ use crate::{
     cargo::{self, Plugin},
     files,
     library::Library,
-    names::{self, NO_AUTHOR, NO_REPOSITORY},
-    output,
+    names, output,
     platform::{Platform, STORE_GLIBC, Target},
     probe::{Failure, Job},
 };
@@ -147,7 +147,7 @@ fn audit(path: &Path, content: &[u8], platform: &Platform, entry: &Entry) -> Res
         return Ok(());
     }
     let manifest = match Job::new(path, entry.id).run()?.manifest {
-        Ok(manifest) => manifest,
+        Ok(manifest) | Err(Failure::NotServing(_, manifest)) => manifest,
         Err(Failure::Refused(reason)) => {
             let warning = "the store installs a plugin with no settings, and then this one fails";
             output::message("warning", format_args!("{warning}: {reason}"));

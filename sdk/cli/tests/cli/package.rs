@@ -60,7 +60,12 @@ fn bad_names_and_placeholders_are_refused() {
         ("stub", "1.0.0-v2", METADATA.into(), "not a usable version"),
         ("stub", "1.0.0", String::new(), "`authors` and `repository` and `description`"),
         ("stub", "1.0.0", changed("Example", "unknown"), "set `authors`"),
-        ("stub", "1.0.0", changed(REPOSITORY, "unpublished"), "set `repository`"),
+        (
+            "stub",
+            "1.0.0",
+            changed(REPOSITORY, cliproxy_abi::name::NO_REPOSITORY),
+            "set `repository`",
+        ),
         ("stub", "1.0.0", changed("/stub", "/stub.git"), "without `.git`"),
         ("stub", "2.0.0", METADATA.into(), "registers version 1.0.0, but Cargo.toml says 2.0.0"),
     ] {

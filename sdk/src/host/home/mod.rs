@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
+use cliproxy_abi::name;
+
 use crate::error::{Error, Result};
 
 pub(crate) struct Home {
@@ -86,6 +88,21 @@ impl Home {
         Ok(self.data_dir.get_or_init(|| folder))
     }
 
+    /// Whether another library of this plugin lies beside this one, or beside its original.
+    pub fn has_another_version(&self) -> bool {
+        let count = |folder: &Path| {
+            let files = fs::read_dir(folder).into_iter().flatten().flatten().map(|it| it.path());
+            let libraries = files.filter(|file| file.extension() == self.library.extension());
+            let is_ours = |library: &PathBuf| {
+                let stem = library.file_stem().unwrap_or_default().to_string_lossy();
+                copy::named_id(&stem).or(name::split(&stem).map(|(id, _)| id)) == Some(&self.id)
+            };
+            libraries.filter(is_ours).count()
+        };
+        let folders = [self.library.parent(), copy::shadowed_folder(&self.library)];
+        folders.into_iter().flatten().any(|folder| count(folder) > 1)
+    }
+
     fn installed(&self) -> Option<&Installed> {
         self.installed.get().or_else(|| {
             let found = copy::original(&self.library, &proxy_config::library_folders()?)?;
@@ -110,7 +127,7 @@ impl Installed {
     /// Libraries lie in the plugins folder, or in `<goos>/<goarch>` below it.
     fn at(library: &Path) -> Option<Self> {
         let stem = library.file_stem()?.to_str()?;
-        let id = cliproxy_abi::name::split(stem).map_or(stem, |(id, _)| id).to_owned();
+        let id = name::split(stem).map_or(stem, |(id, _)| id).to_owned();
         let folder = library.parent()?;
         let is_system = |parent: &&Path| {
             ["linux", "darwin", "windows", "freebsd"].iter().any(|os| parent.ends_with(os))
