@@ -167,13 +167,38 @@ fn the_provider_template_relays_once_it_has_a_credential() {
     assert!(!healthy && report.contains("credential of type `my-provider`"), "{report}");
     assert_ne!(host.chat("my-model", "hi").send().status, 200);
 
-    let credential = json!({"type": "my-provider", "api_key": "sk-fake-9"});
+    let proxy = Proxy::new("socks5", "own");
+    let credential =
+        json!({"type": "my-provider", "api_key": "sk-fake-9", "proxy_url": proxy.url()});
     host.reload(|setup| setup.auth_file("a.json", credential));
     host.wait_for_model("my-model");
     assert!(project.doctor(&host).0);
     assert_eq!(host.chat("my-model", "hi").send().chat_text(), "one two");
     assert_eq!(host.chat_stream("my-model", "hi").send().chat_text(), "one two");
-    assert_eq!(upstream.last().key(), "sk-fake-9");
+    assert_eq!((upstream.last().key(), upstream.last().route()), ("sk-fake-9", "own"));
+    host.chat("my-model(high)", "hi").send().ok();
+    assert_eq!(upstream.last().json()["reasoning_effort"], "high");
+}
+
+#[test]
+fn the_login_template_serves_an_account_that_has_logged_in() {
+    let (project, library) = released("login");
+    let upstream = Upstream::new(|request| match &*request.path {
+        "/device" => Answer::json(
+            200,
+            json!({"device_code": "d", "user_code": "ABCD", "verification_uri": "https://login.test", "interval": 1}),
+        ),
+        "/token" => Answer::json(200, json!({"access_token": "granted", "sub": "me"})),
+        _ => Answer::chat(request, &["hello"]),
+    });
+    let settings = project.documented_settings().replace("http://127.0.0.1:8000", &upstream.url());
+    let host = Host::builder().plugin(library, &settings).start();
+    let started = host.manage("GET", "/my-login-auth-url").send().ok().json();
+    let status = format!("/get-auth-status?state={}", started["state"].as_str().unwrap());
+    wait_until("the login", || host.manage("GET", &status).send().json()["status"] == "ok");
+    host.wait_for_model("my-model");
+    assert_eq!(host.chat("my-model", "hi").send().chat_text(), "hello");
+    assert_eq!(upstream.last().key(), "granted");
 }
 
 #[test]

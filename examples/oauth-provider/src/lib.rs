@@ -4,7 +4,7 @@
 mod tests;
 
 use cliproxy_sdk::oauth::{Endpoint, OAuth, OAuthProvider, access_token};
-use cliproxy_sdk::{CredentialRequest, HttpRequest, ModelList, ModelProvider};
+use cliproxy_sdk::{CredentialRequest, ModelList, ModelProvider};
 use cliproxy_sdk::{auth_provider, model_provider, prelude::*};
 use serde::Deserialize;
 
@@ -33,7 +33,7 @@ fn default_scope() -> String {
 
 #[auth_provider]
 #[model_provider]
-#[executor(input = "chat-completions", output = "chat-completions", scope = "oauth")]
+#[executor(scope = "oauth")]
 struct Provider {
     #[config]
     settings: Live<Settings>,
@@ -57,32 +57,12 @@ impl ModelProvider for Provider {
 }
 
 impl Executor for Provider {
-    fn execute(&self, cx: &Context, request: &ExecuteRequest) -> Result<Response> {
-        self.chat(cx, request)?.send()
-    }
-
-    fn execute_stream(
-        &self,
-        cx: &Context,
-        request: &ExecuteRequest,
-        out: &mut Stream,
-    ) -> Result<()> {
-        // Nothing is sent yet, so the host sees a 401, refreshes the token and tries again.
-        for event in self.chat(cx, request)?.stream()?.error_for_status()?.events() {
-            out.send(event?)?;
-        }
-        Ok(())
-    }
-}
-
-impl Provider {
-    fn chat<'a>(&self, cx: &'a Context, request: &ExecuteRequest) -> Result<HttpRequest<'a>> {
-        // The body still has the client's name for the model, with any prefix or alias.
-        let edit = Edit::new().set("model", request.model()).set("stream", request.is_stream());
-        let post = cx
-            .http()
-            .post(self.settings.get().api_url.join("chat/completions"))
-            .bearer(&access_token(request.credential())?);
-        Ok(post.header("content-type", "application/json").body(edit.apply(request.body())?))
+    fn reply(&self, cx: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {
+        let post = cx.http().post(self.settings.get().api_url.join("chat/completions"));
+        out.relay(
+            request,
+            Format::ChatCompletions,
+            post.bearer(&access_token(request.credential())?),
+        )
     }
 }

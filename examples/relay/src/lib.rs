@@ -14,6 +14,9 @@ struct Settings {
     /// What the upstream speaks.
     #[serde(default)]
     protocol: Protocol,
+    /// Uses less CPU, with a client of its own whose requests are not in the proxy’s request log.
+    #[serde(default)]
+    own_client: bool,
 }
 
 #[executor(models = Self::models, scope = "static")]
@@ -31,7 +34,7 @@ impl Relay {
         let settings = self.settings.get();
         let format = Format::from(settings.protocol);
         let post = cx.http().post(request.upstream_url(&format, &settings.base_url));
-        let post = post.api_key(&format, &settings.api_key);
+        let post = post.api_key(&format, &settings.api_key).own_client(settings.own_client);
         (format, post)
     }
 }

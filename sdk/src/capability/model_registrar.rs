@@ -1,6 +1,6 @@
 //! Listing models.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use cliproxy_abi::{feature, method};
 use serde_json::{Value, json};
@@ -10,6 +10,9 @@ use crate::error::Result;
 use crate::host::{Context, Link};
 use crate::types::{HostSettings, Model};
 use crate::wire::{Text, message};
+
+/// The proxy's start and its reloads wait for listings.
+pub(super) const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A registrar's models are added to those of these providers, and must not replace them.
 const BUILT_IN_PROVIDERS: [&str; 9] = [
@@ -48,7 +51,7 @@ pub(super) fn declare_with<P>(
     registry.flag("model_registrar");
     let (provider, own) = (registry.provider(), registry.provider());
     let list = move |call: &Call<P>| {
-        reply(&listing(call.link, &provider, models(call.plugin()?, &call.context(""))?)?)
+        reply(&listing(call.link, &provider, models(call.plugin()?, &context(call))?)?)
     };
     registry.on(method::MODEL_REGISTER, list.clone());
     registry.fallback(method::MODEL_STATIC, move |call| {
@@ -62,7 +65,7 @@ pub(super) fn declare_with<P>(
             // The host passes over an answer for another provider, and lists its own models.
             return reply(&json!({ "Provider": "-" }));
         }
-        let mut models = models(call.plugin()?, &call.context(""))?;
+        let mut models = models(call.plugin()?, &context(call))?;
         models.retain(|model| model.provider.as_ref().unwrap_or(&own).eq_ignore_ascii_case(&asked));
         reply(&listing(call.link, &asked, models)?)
     });
@@ -82,6 +85,10 @@ message! {
         "Host" host: HostSettings<'a>,
         "AuthProvider" provider: Text<'a>,
     }
+}
+
+pub(super) fn context<'r, P>(call: &'r Call<P>) -> Context<'r> {
+    call.context("").with_default_timeout(LISTING_TIMEOUT)
 }
 
 pub(super) fn learn_settings<P>(call: &Call<P>) -> Result<()> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use cliproxy_abi::feature::Feature;
 use serde_json::{Map, Value, json};
 
+use super::auth_provider::Refresher;
 use super::{Call, OnError, Reply, ordering, reply};
 use crate::error::Error;
 use crate::host::Link;
@@ -51,6 +52,7 @@ pub struct Registry<P> {
     pub(crate) guards_traffic: bool,
     pub(crate) unmet: Vec<(Need, Error)>,
     pub(crate) hook: Option<Hook<P>>,
+    pub(super) refresher: Refresher<P>,
     pub(super) takes_model_lists: bool,
     /// A pointer, so that a plugin that hears of no completions does not link their ordering.
     dispatch: fn(&Self, &Call<P>) -> Reply,
@@ -66,6 +68,7 @@ impl<P> Registry<P> {
             guards_traffic: false,
             unmet: Vec::new(),
             hook: None,
+            refresher: Arc::default(),
             takes_model_lists: false,
             dispatch: Self::run_handlers,
             handlers: Vec::new(),

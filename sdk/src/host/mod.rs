@@ -16,7 +16,6 @@ mod threads;
 mod watch;
 
 #[cfg(feature = "oauth")]
-#[allow(unused_imports)]
 pub(crate) use self::http::is_loopback;
 pub(crate) use self::http::proxy_setting;
 pub use self::http::{Http, HttpRequest, HttpStream, WireProfile};

@@ -88,12 +88,7 @@ impl Stream<'_> {
 
     /// Sets a header of the reply. After the first send that is an error.
     pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
-        let headers = self
-            .outlet
-            .headers()
-            .ok_or_else(|| Error::internal("a header was set after the first chunk"))?;
-        headers.set(name, value);
-        Ok(())
+        self.outlet.set_header(name, value)
     }
 }
 

@@ -1,28 +1,60 @@
 //! The host's end of a stream: chunks in order, then exactly one close.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use cliproxy_abi::method;
 use http::StatusCode;
 use serde::Serialize;
 
 use crate::error::{Error, ErrorCode, Result};
-use crate::host::{Lease, Link};
+use crate::host::{Cancellation, Lease, Link};
+use crate::sync::lock;
 use crate::types::Headers;
 use crate::wire::envelope::Failure;
 use crate::wire::{self, Base64, cooling};
 
+/// How long the host's call waits for the first chunk. Deleting the plugin waits for that call, and
+/// reloads wait behind the deletion. Refusals come sooner, and so keep their status.
+const LONGEST_START: Duration = Duration::from_secs(20);
+
 pub(crate) struct Outlet {
     link: Arc<Link>,
     stream_id: String,
-    state: State,
+    /// Set by the first chunk.
+    lease: Option<Lease>,
+    start: Arc<Mutex<Start>>,
+    pub cancellation: Cancellation,
 }
 
-enum State {
-    /// The host's call is waiting, and can still fail with a status.
-    Waiting(Headers<'static>, SyncSender<Result<Headers<'static>>>),
-    Open(Lease),
+/// What the host's call and the handler's thread share until the first chunk.
+struct Start {
+    stream_id: String,
+    headers: Headers<'static>,
+    /// `Some` while the host's call is waiting, and can still fail with a status.
+    caller: Option<SyncSender<Result<Headers<'static>>>>,
+    lease: Option<Lease>,
+}
+
+impl Start {
+    /// Lets the host's call return, unless it has.
+    fn release(&mut self, link: &Arc<Link>) -> Result<()> {
+        if self.caller.is_none() {
+            return Ok(());
+        }
+        link.ensure_open()?;
+        let unloaded = Error::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the plugin was unloaded before its reply was complete",
+        )
+        .with_code(ErrorCode::StreamTruncated);
+        let close = Close::new(&self.stream_id, Some(&unloaded));
+        self.lease = Some(link.lease(method::HOST_STREAM_CLOSE, &close)?);
+        let headers = std::mem::take(&mut self.headers);
+        let sent = self.caller.take().map(|caller| caller.send(Ok(headers)));
+        sent.transpose().map(drop).map_err(|_| Error::internal("the host's call has gone"))
+    }
 }
 
 #[derive(Serialize)]
@@ -48,10 +80,16 @@ impl Outlet {
         handler: impl FnOnce(&mut Outlet) -> Result<()> + Send + 'static,
     ) -> Result<Headers<'static>> {
         let (caller, started) = mpsc::sync_channel(1);
+        let (stream_id, headers) = Default::default();
+        let start =
+            Arc::new(Mutex::new(Start { stream_id, headers, caller: Some(caller), lease: None }));
+        let waiting = Arc::downgrade(&start);
         let mut outlet = Self {
             link: link.clone(),
             stream_id: String::new(),
-            state: State::Waiting(Headers::default(), caller),
+            lease: None,
+            start,
+            cancellation: Cancellation::default(),
         };
         let admission = link.admit()?;
         link.spawn_for_request("stream", move || {
@@ -59,7 +97,10 @@ impl Outlet {
             let result = Error::catch(|| handler(&mut outlet));
             outlet.finish(result)
         })?;
-        started.recv()?
+        started.recv_timeout(LONGEST_START).or_else(|_| {
+            waiting.upgrade().map_or(Ok(()), |start| lock(&start).release(link))?;
+            Ok::<_, Error>(started.recv()?)
+        })?
     }
 
     /// Names the stream. The handler's thread is the one that parses the request.
@@ -68,15 +109,17 @@ impl Outlet {
             return Err(Error::internal("malformed request: it has no stream_id"));
         }
         stream_id.clone_into(&mut self.stream_id);
+        stream_id.clone_into(&mut lock(&self.start).stream_id);
         Ok(())
     }
 
-    /// The headers that the host's call will return, unless it already has.
-    pub fn headers(&mut self) -> Option<&mut Headers<'static>> {
-        match &mut self.state {
-            State::Waiting(headers, _) => Some(headers),
-            State::Open(_) => None,
+    /// Sets a header for the host's call to return. One set after [`LONGEST_START`] is not sent.
+    pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
+        if self.lease.is_some() {
+            return Err(Error::internal("a header was set after the first chunk"));
         }
+        lock(&self.start).headers.set(name, value);
+        Ok(())
     }
 
     pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
@@ -90,30 +133,16 @@ impl Outlet {
         let emit = Emit { stream_id: &self.stream_id, payload: Base64(chunk) };
         self.link.notify(method::HOST_STREAM_EMIT, &emit).or_else(|error| {
             // The host says the same of a client that left and of a stream that the SDK closed.
-            if let State::Open(lease) = &self.state {
-                lease.ensure_open()?;
-            }
-            Err(error)
+            self.lease.iter().try_for_each(Lease::ensure_open)?;
+            self.cancellation.note(Err(error))
         })
     }
 
     fn open(&mut self) -> Result<()> {
-        if self.headers().is_none() {
-            return Ok(());
-        }
-        self.link.ensure_open()?;
-        let unloaded = Error::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the plugin was unloaded before its reply was complete",
-        )
-        .with_code(ErrorCode::StreamTruncated);
-        let lease = self
-            .link
-            .lease(method::HOST_STREAM_CLOSE, &Close::new(&self.stream_id, Some(&unloaded)))?;
-        if let State::Waiting(headers, caller) =
-            std::mem::replace(&mut self.state, State::Open(lease))
-        {
-            caller.send(Ok(headers)).map_err(|_| Error::internal("the host's call has gone"))?;
+        if self.lease.is_none() {
+            let mut start = lock(&self.start);
+            start.release(&self.link)?;
+            self.lease = start.lease.take();
         }
         Ok(())
     }
@@ -122,12 +151,14 @@ impl Outlet {
         let result = result.and_then(|()| self.open());
         // Here, and not in the host's call: only this thread knows the request's id.
         let result = result.map_err(|error| error.reported(method::EXECUTOR_EXECUTE_STREAM));
-        match self.state {
-            State::Waiting(headers, caller) => drop(caller.send(result.map(|()| headers))),
-            State::Open(lease) => {
-                let error = result.as_ref().err();
-                lease.end(Some(wire::to_json(&Close::new(&self.stream_id, error))?));
-            }
+        let mut start = lock(&self.start);
+        let (caller, lease) = (start.caller.take(), self.lease.or(start.lease.take()));
+        drop(start);
+        if let Some(lease) = lease {
+            lease.end(Some(wire::to_json(&Close::new(&self.stream_id, result.as_ref().err()))?));
+        }
+        if let (Some(caller), Err(error)) = (caller, result) {
+            drop(caller.send(Err(error)));
         }
         Ok(())
     }

@@ -80,6 +80,35 @@ fn it_reuses_its_connections() {
     assert_reuse(&connections, || host.chat("a", "hi"));
 }
 
+fn relay(url: &str) -> Setup {
+    let settings = format!("base_url: {url}\napi_key: key\nmodels: [m]\nown_client: true");
+    Host::builder().plugin(example("relay"), &settings)
+}
+
+#[test]
+fn the_relay_reuses_the_connection_of_a_stream() {
+    let last = chat_chunk(json!({"content": "hi"}), Some("stop"));
+    let events = format!("data: {last}\n\ndata: [DONE]\n\n");
+    let head = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n";
+    let (url, connections) =
+        keeping_alive(format!("{head}{:x}\r\n{events}\r\n0\r\n\r\n", events.len()));
+    let host = relay(&url).start();
+    host.wait_for_model("m");
+    assert_reuse(&connections, || host.chat_stream("m", "hi"));
+}
+
+#[test]
+fn the_relay_keeps_to_the_global_proxy() {
+    let (upstream, proxy) = (provider(), Proxy::new("socks5", "global"));
+    let host = with_global(relay(&upstream.url()), proxy.url()).start();
+    host.wait_for_model("m");
+    assert_eq!(host.chat_stream("m", "hi").send().ok().chat_text(), "one two");
+    assert!(is_from_own_client(&upstream.last()) && upstream.last().route() == "global");
+
+    host.reload(|setup| with_global(setup, &proxy.url().replace("socks5", "socks")));
+    wait_until("the proxy to be refused", || host.chat("m", "hi").send().status == 502);
+}
+
 #[test]
 fn a_redirect_keeps_the_route_and_the_body_and_gives_no_other_host_the_key() {
     let upstream = provider();

@@ -35,9 +35,9 @@ fn a_refresh_whose_clients_leave_is_made_once_and_saved() {
         });
         rig.provider.lock().unwrap().access_revoked = true;
 
-        // Each client that leaves lets the host begin another refresh with the same token.
+        // Each gets a 401, and leaves while the refresh is under way.
         for number in 1..=5 {
-            let client = rig.host.start_chat("team/acme-large", false);
+            let client = rig.host.start_chat("team/acme-large", number % 2 == 0);
             wait_until("a 401 and a refresh", || {
                 rig.calls("/v1/chat/completions") >= number && rig.calls("/token") > 0
             });
@@ -113,4 +113,48 @@ fn a_prefix_headers_and_a_priority_work_as_people_type_them() {
         let headers = ["x-team", "x-session", "x-none"].map(|name| sent.header(name));
         assert_eq!(headers, [Some("blue"), Some("7"), None]);
     }
+}
+
+#[test]
+fn a_listing_that_stays_unauthorized_is_refreshed_for_once() {
+    let rig = Rig::start(3600, &[]);
+    let provider = rig.provider.clone();
+    rig.upstream.answer_with(move |request| match &*request.path {
+        "/v1/models" => Answer::status(401),
+        _ => provider.lock().unwrap().answer(request),
+    });
+    std::fs::write(rig.host.dir().join(FILE), fresh(json!({})).to_string()).unwrap();
+    wait_until("a refresh", || rig.calls("/token") == 1);
+    let listed = rig.calls("/v1/models");
+    rig.host.reload(|setup| setup.set("request-log", "false"));
+    wait_until("more listings", || rig.calls("/v1/models") >= listed + 2);
+    assert_eq!(rig.calls("/token"), 1);
+}
+
+#[test]
+fn a_thinking_suffix_becomes_the_effort() {
+    let rig = Rig::start(3600, &[(FILE, fresh(json!({})))]);
+    rig.host.wait_for_model("acme-large");
+    rig.host.chat("acme-large(high)", "hi").send().ok();
+    let sent = rig.last_chat().json();
+    assert_eq!([&sent["model"], &sent["reasoning_effort"]], ["acme-large", "high"]);
+}
+
+#[test]
+fn v7_records_usage_for_its_own_provider_and_not_for_a_plugins_credential() {
+    let upstream = Upstream::new(|request| match &*request.path {
+        "/v1/models" => models("acme"),
+        _ => Answer::chat(request, &["hello"]),
+    });
+    let setup = Host::builder().upstream(&upstream).set("usage-statistics-enabled", "true");
+    let setup = setup.plugin(example("oauth-provider"), &settings(&upstream));
+    let host = setup.file(FILE, fresh(json!({})).to_string()).start();
+    host.wait_for_model("acme");
+    let mut records = String::new();
+    wait_until("three records", || {
+        ["acme", MOCK_MODEL].iter().for_each(|model| drop(host.chat(model, "hi").send().ok()));
+        records += &host.manage("GET", "/usage-queue?count=100").send().ok().body;
+        records.matches("mock-upstream-model").count() >= 3
+    });
+    assert_eq!(records.contains("acme"), host_schema() > 6, "{records}");
 }

@@ -43,6 +43,8 @@ enum Template {
     Interceptor,
     /// Serves an upstream's models with credentials from the proxy's auth folder
     Provider,
+    /// Serves an upstream's models with accounts that log in by OAuth's device flow
+    Login,
     /// Counts requests and shows them on a management page
     Dashboard,
 }
@@ -116,6 +118,7 @@ fn fill(args: &Args, id: &str, source: &Source) -> Result<bool> {
         description = description,
         metadata = metadata,
         sdk = source.dependency(),
+        features = args.template.features(),
         profile = if standalone { include_str!("../../templates/profile.toml") } else { "" },
     );
     files::write(&manifest_path, manifest.as_bytes())?;
@@ -140,6 +143,15 @@ fn quoted(text: &str) -> String {
 }
 
 impl Template {
+    /// What follows the SDK's source in its dependency line.
+    fn features(self) -> &'static str {
+        match self {
+            Self::Provider => r#", features = ["http-client"]"#,
+            Self::Login => r#", features = ["oauth"]"#,
+            Self::Scheduler | Self::Executor | Self::Interceptor | Self::Dashboard => "",
+        }
+    }
+
     /// The description, an example setting, and the source files.
     fn parts(self) -> (&'static str, &'static str, &'static [(&'static str, &'static str)]) {
         macro_rules! sources {
@@ -172,6 +184,13 @@ impl Template {
                 "Serves the models of an OpenAI-compatible upstream",
                 "url: http://127.0.0.1:8000/v1/chat/completions\n      models: [my-model]",
                 sources!("provider"),
+            ),
+            Self::Login => (
+                "Serves an upstream's models to accounts that log in with a device code",
+                "device_url: http://127.0.0.1:8000/device\n      \
+                 token_url: http://127.0.0.1:8000/token\n      client_id: my-client\n      \
+                 api_url: http://127.0.0.1:8000/v1\n      models: [my-model]",
+                sources!("login"),
             ),
             Self::Dashboard => (
                 "Counts requests by model and shows them on a management page",

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 pub use account::Account;
 pub(crate) use file::{AccountFile, Content};
 pub use login::{Login, LoginLabel, LoginPoll, LoginStart};
-pub(crate) use renewal::Renew;
+pub(crate) use renewal::Refresher;
+use renewal::{Renew, Renewals};
 
 use super::{Call, Need, Options, Registry, reply, unchanged};
 use crate::error::{Error, Result};
@@ -122,9 +123,13 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
         let entries: Value = entries.collect();
         reply(&json!({ "identifier": first, "identifiers": providers, "entries": entries, "credential_providers": file_types }))
     });
-    registry.on(method::AUTH_PARSE, |call| {
+    let renewals = Arc::new(Renewals::default());
+    registry.refresher.get_or_init(|| renewals.clone());
+    let noting = renewals.clone();
+    registry.on(method::AUTH_PARSE, move |call| {
         let file: ParseRequest = call.parse()?;
         let cx = account_context(call, "", &file.host).acting_for(file.body(), &Headers::default());
+        noting.note_settings(&cx)?;
         let accounts = call.plugin()?.parse(&cx.without_credential_headers(), &file)?;
         if accounts.is_empty() {
             return unchanged();
@@ -150,12 +155,10 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
         let accounts = accounts.into_iter().map(|account| account.created(request.provider()));
         reply(&with_accounts(json!({ "Status": "success" }), accounts)?)
     });
-    let renewals = renewal::Renewals::default();
-    let renew: Renew<P> = Arc::new(move |call, request| renewals.renew(call, request));
     registry.on(method::AUTH_REFRESH, move |call| {
         let request: CredentialRequest = call.parse()?;
         call.link.http.learn(&request.host);
-        let account = renew(call, &request)?;
+        let account = renewals.renew(call, &request)?;
         reply(&json!({ "Auth": account.updating(request.credential())? }))
     });
 }

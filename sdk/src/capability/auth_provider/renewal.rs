@@ -4,43 +4,114 @@
 //! refresh of that account begin with the old token.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
+
+use cliproxy_abi::method;
+use http::StatusCode;
+use serde_json::{Value, json};
 
 use super::file::{AccountFile, Content};
 use super::{Account, AuthProvider, CredentialRequest, account};
-use crate::capability::Call;
+use crate::capability::{Call, executor::ExecuteRequest};
 use crate::error::{Error, Result};
+use crate::host::Context;
 use crate::sync::lock;
 use crate::types::{Credential, Headers};
-use crate::wire::time;
+use crate::wire::{base64, time};
 
 /// Generous, since a reply that comes later takes its token with it.
 const REFRESH_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The way to a plugin's refresh, for its other capabilities.
-pub(crate) type Renew<P> =
-    Arc<dyn Fn(&Call<P>, &CredentialRequest) -> Result<Account> + Send + Sync>;
+/// The host asks for its own refresh within moments of an executor's 401.
+const MOMENTS: Duration = Duration::from_secs(5);
 
-/// Each account's last refresh. Its lock is held during the next.
+/// A plugin's refresh, for its other capabilities. Empty unless it is an auth provider.
+pub(crate) type Refresher<P> = Arc<OnceLock<Arc<dyn Renew<P>>>>;
+
+pub(crate) trait Renew<P>: Send + Sync {
+    fn renew(&self, call: &Call<P>, request: &CredentialRequest) -> Result<Account>;
+
+    /// Refreshes the credential of an executor's call before its 401 goes to the host.
+    ///
+    /// The host would refresh next, but if the client left meanwhile it would suspend the model for
+    /// 30 minutes. This way its refresh is answered at once.
+    fn renew_ahead(&self, call: &Call<P>, failure: &Error);
+}
+
 #[derive(Default)]
-pub(super) struct Renewals(Mutex<HashMap<String, Arc<Mutex<Option<Attempt>>>>>);
+pub(super) struct Renewals {
+    /// Each account's last refresh. Its lock is held during the next.
+    accounts: Mutex<HashMap<String, Arc<Mutex<Option<Attempt>>>>>,
+    /// The proxy's settings, which an executor's call lacks.
+    host: Mutex<Option<Value>>,
+}
 
 struct Attempt {
     before: Content,
     outcome: Result<Account>,
     ended: Instant,
+    is_ahead: bool,
+}
+
+impl<P: AuthProvider> Renew<P> for Renewals {
+    fn renew(&self, call: &Call<P>, request: &CredentialRequest) -> Result<Account> {
+        self.run(call, request, false)
+    }
+
+    fn renew_ahead(&self, call: &Call<P>, failure: &Error) {
+        if failure.status() == Some(StatusCode::UNAUTHORIZED) {
+            // The host gets a failure when it asks.
+            let _ = self.run_ahead(call);
+        }
+    }
 }
 
 impl Renewals {
-    pub fn renew<P: AuthProvider>(
+    fn run_ahead<P: AuthProvider>(&self, call: &Call<P>) -> Result<()> {
+        let executed: ExecuteRequest = call.parse()?;
+        let (Some(credential), Some(host)) = (executed.credential(), lock(&self.host).clone())
+        else {
+            return Ok(());
+        };
+        let content = account::content_of(credential)?;
+        // The host's own condition.
+        let has_token = ["refresh_token", "refreshToken"].iter().any(|key| {
+            content.get(*key).and_then(Value::as_str).is_some_and(|token| !token.is_empty())
+        });
+        let slot = self.slot(credential);
+        let is_just_renewed =
+            lock(&slot).as_ref().is_some_and(|last| last.ended.elapsed() < MOMENTS);
+        if !has_token || is_just_renewed {
+            return Ok(());
+        }
+        let frame = serde_json::to_vec(&json!({
+            "AuthID": credential.id(), "AuthProvider": credential.provider(), "Host": host,
+            "StorageJSON": base64::encode(serde_json::to_vec(&content)?), "Metadata": content,
+            "Attributes": credential.attributes().to_map(),
+        }))?;
+        let call = Call { frame: &frame, method: method::AUTH_REFRESH, ..*call };
+        self.run(&call, &call.parse()?, true).map(drop)
+    }
+
+    pub fn note_settings(&self, cx: &Context) -> Result<()> {
+        *lock(&self.host) = cx.field("Host")?;
+        Ok(())
+    }
+
+    fn slot(&self, credential: Credential) -> Arc<Mutex<Option<Attempt>>> {
+        lock(&self.accounts).entry(credential.id().into()).or_default().clone()
+    }
+
+    fn run<P: AuthProvider>(
         &self,
         call: &Call<P>,
         request: &CredentialRequest,
+        is_ahead: bool,
     ) -> Result<Account> {
         let (asked, credential) = (Instant::now(), request.credential());
         let before = account::content_of(credential)?;
-        let slot = lock(&self.0).entry(credential.id().into()).or_default().clone();
+        let slot = self.slot(credential);
         let mut last = lock(&slot);
         let file = own_file(credential);
 
@@ -55,7 +126,9 @@ impl Renewals {
                 let cx = call.context("").acting_for(&request.auth_storage, &Headers::default());
                 let cx = cx.without_credential_headers().with_default_timeout(REFRESH_TIMEOUT);
                 let outcome = Error::catch(|| call.plugin()?.refresh(&cx, request));
-                last.insert(Attempt { before, outcome, ended: Instant::now() }).outcome.clone()?
+                last.insert(Attempt { before, outcome, ended: Instant::now(), is_ahead })
+                    .outcome
+                    .clone()?
             }
         };
         let fields = account.fields()?;
@@ -77,7 +150,11 @@ impl Attempt {
         let mut changed = changed.map(|(key, _)| key).peekable();
         match changed.peek() {
             Some(_) => changed.all(|key| content.get(key) == self.before.get(key)),
-            None => self.ended > asked && *content == self.before,
+            None => {
+                let is_shared =
+                    self.ended > asked || self.is_ahead && self.ended.elapsed() < MOMENTS;
+                is_shared && *content == self.before
+            }
         }
     }
 }

@@ -112,9 +112,18 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     super::model_registrar::hear_settings_for_executor(registry);
     registry.identify(method::EXECUTOR_IDENTIFIER);
     let hides_codex = formats::needs_codex(options.output);
-    registry.on(method::EXECUTOR_EXECUTE, move |call| execute(call, hides_codex));
-    registry.on(method::EXECUTOR_EXECUTE_STREAM, move |call| execute_stream(call, hides_codex));
-    registry.on(method::EXECUTOR_COUNT_TOKENS, move |call| count_tokens(call, hides_codex));
+    for (method, handler) in [
+        (method::EXECUTOR_EXECUTE, execute as fn(&Call<P>, bool) -> Reply),
+        (method::EXECUTOR_EXECUTE_STREAM, execute_stream),
+        (method::EXECUTOR_COUNT_TOKENS, count_tokens),
+    ] {
+        let refresher = registry.refresher.clone();
+        registry.on(method, move |call| {
+            handler(call, hides_codex).inspect_err(|error| {
+                refresher.get().iter().for_each(|refresher| refresher.renew_ahead(call, error));
+            })
+        });
+    }
     registry.on(method::EXECUTOR_HTTP_REQUEST, http_request);
 }
 
@@ -188,9 +197,9 @@ fn execute_stream<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
             ExecuteRequest { attribution: handlers_attribution, is_stream: Some(true), ..request };
         outlet.bind(&request.stream_id)?;
         let framer = Framer::new(output, request.client_format());
-        Stream::run(outlet, framer, |out| {
-            plugin.execute_stream(&context(&call, &request), &request, out)
-        })
+        let cx = context(&call, &request);
+        outlet.cancellation = cx.cancellation.clone();
+        Stream::run(outlet, framer, |out| plugin.execute_stream(&cx, &request, out))
     })?;
 
     #[derive(Serialize)]

@@ -6,7 +6,7 @@ use cliproxy_abi::method;
 use serde::Deserialize;
 
 use super::auth_provider::{Account, CredentialRequest};
-use super::model_registrar::{ListingRequest, listing};
+use super::model_registrar::{ListingRequest, context, listing};
 use super::{Options, Registry, reply};
 use crate::error::Result;
 use crate::host::Context;
@@ -79,11 +79,10 @@ pub fn declare<P: ModelProvider>(registry: &mut Registry<P>, _: Options<P>) {
         reply(&listing(
             call.link,
             &provider,
-            call.plugin()?
-                .static_models(&call.context("").knowing(&request.host), &request.host)?,
+            call.plugin()?.static_models(&context(call).knowing(&request.host), &request.host)?,
         )?)
     });
-    let recovery = recovery::Recovery::new(Default::default());
+    let recovery = recovery::Recovery::new(registry.refresher.clone());
     registry.on(method::MODEL_FOR_AUTH, move |call| {
         let request: CredentialRequest = call.parse()?;
         call.link.http.learn(&request.host);

@@ -2,7 +2,7 @@
 //! something else changes, and takes a 401 there for no reason to refresh.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -11,20 +11,19 @@ use http::StatusCode;
 
 use super::{ModelList, ModelProvider};
 use crate::capability::Call;
-use crate::capability::auth_provider::{AccountFile, Content, CredentialRequest, Renew};
+use crate::capability::auth_provider::{AccountFile, Content, CredentialRequest, Refresher};
+use crate::capability::model_registrar::LISTING_TIMEOUT;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::Link;
 use crate::sync::lock;
 use crate::types::Headers;
 use crate::wire::{self, base64, time};
 
-/// The proxy's start and its reloads wait for listings.
-const LISTING_TIMEOUT: Duration = Duration::from_secs(15);
 const RETRY_INTERVAL: Duration = Duration::from_secs(10);
 const SHUTDOWN_POLL: Duration = Duration::from_millis(250);
 
 pub(super) struct Recovery<P> {
-    renew: Arc<OnceLock<Renew<P>>>,
+    refresher: Refresher<P>,
     /// Credentials that a listing has refreshed, and none has succeeded for since. Each refresh
     /// makes the host list again, so a second could go on for ever.
     refreshed: Mutex<HashSet<String>>,
@@ -41,8 +40,8 @@ struct Failed {
 }
 
 impl<P: ModelProvider> Recovery<P> {
-    pub fn new(renew: Arc<OnceLock<Renew<P>>>) -> Arc<Self> {
-        Arc::new(Self { renew, refreshed: Mutex::default(), retrying: Mutex::default() })
+    pub fn new(refresher: Refresher<P>) -> Arc<Self> {
+        Arc::new(Self { refresher, refreshed: Mutex::default(), retrying: Mutex::default() })
     }
 
     /// Answers the host, and has a failure retried.
@@ -97,7 +96,7 @@ impl<P: ModelProvider> Recovery<P> {
             Ok::<_, Error>(models)
         };
         let id = request.credential().id();
-        let renew = match (list(request), self.renew.get()) {
+        let renew = match (list(request), self.refresher.get()) {
             (Err(error), Some(renew))
                 if error.status() == Some(StatusCode::UNAUTHORIZED)
                     && !lock(&self.refreshed).contains(id) =>
@@ -106,7 +105,7 @@ impl<P: ModelProvider> Recovery<P> {
             }
             (outcome, _) => return outcome,
         };
-        let renewed = renew(call, request);
+        let renewed = renew.renew(call, request);
         if !renewed.as_ref().is_err_and(may_pass) {
             lock(&self.refreshed).insert(id.into());
         }

@@ -7,6 +7,8 @@ mod request;
 mod route;
 mod routing;
 mod stream;
+#[cfg(all(test, feature = "http-client", feature = "testing"))]
+mod tests;
 mod through_host;
 
 use std::sync::Mutex;

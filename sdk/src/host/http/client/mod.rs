@@ -7,13 +7,14 @@ use std::io::{self, Read};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use http::{HeaderValue, Method};
+use http::{HeaderValue, Method, StatusCode};
 use ureq::{Agent, AsSendBody, BodyReader, Proxy, Timeout};
 
 use super::route::Route;
 use super::stream::{Opened, Source};
 use super::{Message, without_credentials};
 use crate::error::{Error, ErrorKind, Result};
+use crate::host::reader::broken;
 use crate::host::watch::{Deadline, Watch};
 use crate::types::{Headers, Response};
 
@@ -41,15 +42,22 @@ pub(super) struct OwnRequest {
 
 impl OwnRequest {
     pub fn send(self, watch: Arc<Watch>, deadline: Deadline) -> Result<Response> {
-        let Opened { status, headers, body: mut source } = self.stream(watch, deadline)?;
+        let (status, headers, Body { mut reader, call, .. }) = self.open(watch, deadline)?;
         let mut body = Vec::new();
-        while let Some(chunk) = source.chunk()? {
-            body.extend_from_slice(&chunk);
-        }
+        call.judge(reader.read_to_end(&mut body).map_err(ureq::Error::from))?;
         Ok(Response { status, headers, body: body.into() })
     }
 
     pub fn stream(self, watch: Arc<Watch>, deadline: Deadline) -> Result<Opened> {
+        let (status, headers, body) = self.open(watch, deadline)?;
+        Ok(Opened { status, headers, body: Box::new(body) })
+    }
+
+    fn open(
+        self,
+        watch: Arc<Watch>,
+        deadline: Deadline,
+    ) -> Result<(StatusCode, Headers<'static>, Body)> {
         let agent = match self.is_cancellable {
             // ureq can interrupt only all of an agent's requests at once.
             true => {
@@ -70,8 +78,8 @@ impl OwnRequest {
         for (name, value) in &head.headers {
             headers.add(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
         }
-        let body = Body { reader: body.into_reader(), buffer: vec![0; CHUNK], call, failure: None };
-        Ok(Opened { status: head.status, headers, body: Box::new(body) })
+        let body = Body { reader: body.into_reader(), buffer: Vec::new(), call, failure: None };
+        Ok((head.status, headers, body))
     }
 
     fn follow(&self, agent: &Agent, deadline: Deadline) -> Result<Reply, ureq::Error> {
@@ -167,9 +175,13 @@ struct Body {
 impl Source for Body {
     fn chunk(&mut self) -> Result<Option<Bytes>> {
         self.failure.clone().map_or(Ok(()), Err)?;
+        self.buffer.resize(CHUNK, 0);
         let read = self.call.judge(self.reader.read(&mut self.buffer).map_err(ureq::Error::from));
-        match read.map_err(crate::host::reader::broken) {
+        match read {
             Ok(length) => Ok((length > 0).then(|| Bytes::copy_from_slice(&self.buffer[..length]))),
+            Err(error) if error.kind() == ErrorKind::Host => {
+                Err(self.failure.insert(broken(error)).clone())
+            }
             Err(error) => Err(self.failure.insert(error).clone()),
         }
     }
