@@ -26,6 +26,16 @@ fn it_relays_with_its_own_key() {
 }
 
 #[test]
+fn it_asks_for_usage_only_for_clients_that_cannot() {
+    let host = relay(TestReply::events([TEXT, END, "[DONE]"]));
+    assert_eq!(host.execute(&TestRequest::chat("hi").stream()).chunks(), [TEXT, END]);
+    assert_eq!(host.execute(&TestRequest::prompt("anthropic", "hi").stream()).content(), "hello");
+    let sent = host.http_requests();
+    let options: Vec<_> = sent.iter().map(|sent| sent.json()["stream_options"].take()).collect();
+    assert_eq!(options, [Value::Null, json!({"include_usage": true})]);
+}
+
+#[test]
 fn the_protocol_chooses_the_route_and_the_header() {
     for (protocol, path, header) in [
         ("responses", "responses", "authorization"),

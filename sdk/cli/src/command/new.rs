@@ -181,8 +181,8 @@ impl Template {
                 sources!("interceptor"),
             ),
             Self::Provider => (
-                "Serves the models of an OpenAI-compatible upstream",
-                "url: http://127.0.0.1:8000/v1/chat/completions\n      models: [my-model]",
+                "Serves the models of an upstream to every client",
+                "base_url: http://127.0.0.1:8000/v1\n      models: [my-model]",
                 sources!("provider"),
             ),
             Self::Login => (

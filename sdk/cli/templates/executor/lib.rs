@@ -8,19 +8,14 @@ struct Settings {
     prefix: String,
 }
 
-#[executor(
-    input = "chat-completions",
-    output = ["chat-completions", "responses", "anthropic", "gemini"],
-    models = ["{{id}}"],
-    scope = "static"
-)]
+#[executor(models = ["{{id}}"], scope = "static")]
 struct Echo {
     #[config]
     settings: Live<Settings>,
 }
 
 impl Executor for Echo {
-    // One method serves streamed and whole replies, in every output format.
+    // One method serves streamed and whole replies, in every client's format.
     fn reply(&self, _: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {
         out.text(&self.settings.get().prefix)?;
         out.text(&request.conversation()?.last_user_text())

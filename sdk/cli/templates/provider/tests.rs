@@ -4,7 +4,7 @@ use super::Provider;
 
 #[test]
 fn relays_with_the_credentials_key_and_keeps_the_status() {
-    let host = Harness::new::<Provider>("url: http://127.0.0.1:8000/v1/chat/completions");
+    let host = Harness::new::<Provider>("base_url: http://127.0.0.1:8000/v1");
     let completion = json!({"choices": [{"message": {"content": "hi"}}]});
     host.on_http("/v1/chat", TestReply::new(completion));
     host.on_http("/v1/chat", TestReply::new("slow down").status(429));

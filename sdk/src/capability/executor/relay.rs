@@ -161,6 +161,9 @@ impl ExecuteRequest<'_> {
         let effort = self.thinking_suffix().and_then(Effort::parse);
         let target =
             Target::new(format, self.model()).streamed(self.is_stream()).with_effort(effort);
+        let has_chat_client =
+            self.is_stream() && self.client_format() == Some(Format::ChatCompletions);
+        let target = Target { has_chat_client, ..target };
         if self.is_compact_route() { target.compacting() } else { target }
     }
 

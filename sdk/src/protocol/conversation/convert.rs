@@ -21,6 +21,8 @@ pub struct Target {
     pub(crate) effort: Option<Effort>,
     pub(crate) is_count: bool,
     pub(crate) is_compaction: bool,
+    /// The client reads a chat stream as it is, so whether it ends with usage is its own choice.
+    pub(crate) has_chat_client: bool,
 }
 
 impl Target {
@@ -33,6 +35,7 @@ impl Target {
             effort: None,
             is_count: false,
             is_compaction: false,
+            has_chat_client: false,
         }
     }
 

@@ -34,6 +34,7 @@ impl RequestDialect for Chat {
 
     fn retarget(edit: Edit, _: &Body, to: &Target) -> Result<Edit> {
         let edit = match to.is_stream {
+            true if to.has_chat_client => to.aim(edit),
             true => to.aim(edit).set("stream_options.include_usage", true),
             false => to.aim(edit).remove("stream_options"),
         };
