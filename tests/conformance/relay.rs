@@ -125,6 +125,28 @@ fn codex_gets_its_own_kinds_of_call() {
 }
 
 #[test]
+fn reasoning_returns_once_whether_or_not_a_gemini_client_keeps_its_thoughts() {
+    let call = json!({"id": "c", "function": {"name": "f", "arguments": "{}"}});
+    let message = json!({"reasoning_content": "Hm.", "tool_calls": [call]});
+    let host = relay(TestReply::new(json!({"choices": [{"message": message}]})));
+    let ask = |contents: Value| {
+        host.execute(&TestRequest::new("gemini", json!({"contents": contents})).model("openai"))
+    };
+    let question = json!({"role": "user", "parts": [{"text": "hi"}]});
+    let reply = ask(json!([question])).json();
+    let parts = reply["candidates"][0]["content"]["parts"].as_array().unwrap();
+    for kept in [&parts[..], &parts[1..]] {
+        let result = json!({"functionResponse": {"name": "f", "response": {}}});
+        ask(
+            json!([question, {"role": "model", "parts": kept}, {"role": "user", "parts": [result]}]),
+        );
+        let sent = host.http_requests().pop().unwrap().json()["messages"][1].take();
+        assert_eq!(sent["reasoning_content"], "Hm.");
+        assert_eq!(sent["tool_calls"][0].get("extra_content"), None);
+    }
+}
+
+#[test]
 fn a_compaction_item_holds_the_summary_for_the_next_turn() {
     let message = json!({"reasoning_content": "Hm.", "content": "We chose tabs."});
     let host = relay(TestReply::new(json!({"choices": [{"message": message}]})));

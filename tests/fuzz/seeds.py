@@ -37,7 +37,13 @@ for path in sorted((root / "tests/recordings/requests").glob("*/*.json")):
             window["tools"] = [tools[start % len(tools)]]
         requests.append(json.dumps(body | window, separators=",:").encode())
 
-targets = {"dispatch": dispatch, "edits": edits, "requests": requests}
+recorded = sorted((root / "tests/recordings/replies").glob("*/*"))
+targets = {
+    "dispatch": dispatch,
+    "edits": edits,
+    "requests": requests,
+    "replies": [path.read_bytes() for path in recorded],
+}
 for target, inputs in targets.items():
     folder = Path(sys.argv[1], target)
     folder.mkdir(parents=True, exist_ok=True)

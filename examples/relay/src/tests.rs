@@ -64,9 +64,12 @@ fn a_refusal_keeps_its_status_and_retry_time() {
 #[test]
 fn an_upstream_that_stops_early_fails_the_stream() {
     for upstream in [TestReply::events([TEXT]), TestReply::events([TEXT]).cut()] {
-        let reply = relay(upstream).execute(&TestRequest::chat("hi").stream());
+        let host = relay(upstream);
+        let reply = host.execute(&TestRequest::chat("hi").stream());
         assert_eq!(reply.content(), "hello");
-        assert_eq!(reply.error().unwrap().code, "stream_truncated");
+        // Older hosts take only a message.
+        let code = if host.manifest()["schema_version"] == 3 { "" } else { "stream_truncated" };
+        assert_eq!(reply.error().unwrap().code, code);
     }
 }
 

@@ -140,6 +140,15 @@ impl Carrier {
         self.waiting.push(signature);
     }
 
+    /// Carries reasoning that nobody has signed. Gemini CLI returns a call's signature but no
+    /// thoughts, and DeepSeek and Kimi refuse a tool loop without them.
+    pub fn push_unsigned(&mut self) {
+        if !self.reasoning.is_empty() {
+            let signed_text = Some(std::mem::take(&mut self.reasoning));
+            self.waiting.push(Signature { signed_text, ..Signature::chat("") });
+        }
+    }
+
     /// All that was pushed since the last call, for a client whose own signatures are by `own`.
     pub fn take(&mut self, own: Issuer) -> Option<String> {
         match &mut *std::mem::take(&mut self.waiting) {

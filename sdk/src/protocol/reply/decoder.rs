@@ -98,7 +98,8 @@ impl Reading<'_> {
     }
 
     pub fn signature(&mut self, signature: Signature) -> Result<()> {
-        signature.unpack().into_iter().try_for_each(|one| self.emit(ReplyEvent::Signature(one)))
+        let mut signed = signature.unpack().into_iter().filter(|one| !one.value().is_empty());
+        signed.try_for_each(|one| self.emit(ReplyEvent::Signature(one)))
     }
 
     /// Counts are of the whole reply. All zeros is how some upstreams say that they have none yet.

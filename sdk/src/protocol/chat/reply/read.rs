@@ -20,8 +20,9 @@ const FORMAT: &str = "chat-completions";
 #[derive(Default)]
 pub(crate) struct Reader {
     choices: BTreeMap<u64, Choice>,
-    /// The first chunk, whose id and model a closing chunk repeats.
-    first: Option<String>,
+    /// The chunk that a closing one is made from: the last with usage, which clients take from a
+    /// stream's last chunk, or else the first.
+    pattern: Option<String>,
 }
 
 #[derive(Default)]
@@ -45,12 +46,9 @@ impl Decoder for Reader {
         for (&index, choice) in self.choices.iter_mut().filter(|(_, one)| one.reason.is_none()) {
             out.choice = index;
             let reason = finish_reason(choice.finish("stop", out)?, !choice.calls.is_empty());
-            if let Some(first) = &self.first {
+            if let Some(pattern) = &self.pattern {
                 let closing = json!({"index": index, "delta": {}, "finish_reason": reason});
-                out.supply(
-                    "",
-                    edited(first, Edit::new().set("choices", [closing]).remove("usage"))?,
-                );
+                out.supply("", edited(pattern, Edit::new().set("choices", [closing]))?);
             }
         }
         Ok(())
@@ -77,12 +75,14 @@ impl Reader {
         if completion.error.is_present() || choices.first().is_none_or(|it| it.error.is_present()) {
             refuse_reported(json)?;
         }
+        let is_pattern =
+            completion.usage.is_some() || self.pattern.is_none() && !choices.is_empty();
+        if is_pattern && out.passes_through() && !is_whole {
+            json.clone_into(self.pattern.get_or_insert_default());
+        }
         let counts = completion.usage.as_ref().or(choices.first().and_then(|it| it.usage.as_ref()));
         counts.map_or(Ok(()), |counts| out.usage(counts.usage()))?;
         for (position, given) in choices.iter().enumerate() {
-            if out.passes_through() && !is_whole {
-                self.first.get_or_insert_with(|| json.into());
-            }
             out.choice = given.index.number().unwrap_or(0);
             let choice = self.choices.entry(out.choice).or_default();
             let (delta, whole) = (("delta", &given.delta), ("message", &given.message));

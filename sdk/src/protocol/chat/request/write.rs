@@ -123,12 +123,19 @@ fn reasoning_and_calls(turn: &Turn, out: &mut Output) -> Result<()> {
     let mut reasoning = turn.reasoning().filter(|text| !text.is_empty()).peekable();
     if reasoning.peek().is_some() {
         out.key("reasoning_content").joined(reasoning, "\n\n");
+    } else if let Some(text) = turn.blocks.iter().find_map(|block| match block {
+        Block::Signature(own) if own.issuer() == Issuer::Chat => own.signed_text.as_deref(),
+        _ => None,
+    }) {
+        out.field("reasoning_content", Some(text));
     }
     let (mut signature, mut has_calls) = (None, false);
     for block in &turn.blocks {
         match block {
             Block::Attachment(_) => return Err(inexpressible("media in an assistant message")),
-            Block::Signature(own) if own.issuer() == Issuer::Chat => signature = Some(own.value()),
+            Block::Signature(own) if own.issuer() == Issuer::Chat && !own.value().is_empty() => {
+                signature = Some(own.value())
+            }
             Block::Call(call) => {
                 if !std::mem::replace(&mut has_calls, true) {
                     out.key("tool_calls").raw("[");

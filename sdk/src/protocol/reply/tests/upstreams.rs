@@ -174,6 +174,14 @@ fn chat_usage_means_the_same_however_it_is_counted() {
 }
 
 #[test]
+fn a_supplied_finish_chunk_repeats_the_usage() {
+    let usage = json!({"choices": [], "usage": {"prompt_tokens": 3}});
+    let sent = passed(ChatCompletions, &[delta(json!({"content": "Hi"})), usage, "[DONE]".into()]);
+    assert_eq!(sent[2]["choices"][0]["finish_reason"], "stop");
+    assert_eq!(sent[2]["usage"], sent[1]["usage"]);
+}
+
+#[test]
 fn a_failure_under_status_200_is_an_error_in_every_format() {
     for (body, status) in [
         (r#"{"error":{"message":"why","code":"rate_limit_exceeded"}}"#, 429),

@@ -48,6 +48,9 @@ impl Writer<'_> {
             nesting: Nesting::default(),
         };
         self.out.reply.calls += 1;
+        if self.out.encoder.signatures().1 == Signed::NextTextOrCall {
+            self.carrier.push_unsigned();
+        }
         let index = self.open(Kind::Call(call))?;
         self.calls.insert(id.into(), index);
         Ok(())
