@@ -11,6 +11,8 @@ mod output;
 mod platform;
 mod probe;
 mod proxy;
+#[allow(dead_code)]
+mod recording;
 mod yaml;
 
 use std::{env, process::ExitCode};
