@@ -67,6 +67,8 @@ pub(crate) struct Reading<'a> {
     pub choice: u64,
     /// Nothing can follow this event.
     pub is_over: bool,
+    /// The counts so far.
+    pub(super) usage: Usage,
     pub(super) repairs: Option<Edit>,
     /// The names and data of events that the upstream left out.
     pub(super) missing: Vec<(&'static str, String)>,
@@ -104,7 +106,11 @@ impl Reading<'_> {
 
     /// Counts are of the whole reply. All zeros is how some upstreams say that they have none yet.
     pub fn usage(&mut self, usage: Usage) -> Result<()> {
-        if usage.total() == 0 { Ok(()) } else { self.emit(ReplyEvent::Usage(usage)) }
+        if usage.total() == 0 {
+            return Ok(());
+        }
+        (self.choice, self.usage) = (0, usage.after(self.usage));
+        self.emit(ReplyEvent::Usage(self.usage))
     }
 
     pub fn finish(&mut self, reason: FinishReason) -> Result<()> {

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde_json::value::RawValue;
 
-use super::ReplyEvent;
 use super::decoder::{self, Decoder, Listener, Reading};
+use super::{ReplyEvent, Usage};
 use crate::error::Result;
 use crate::protocol::failure::bad_gateway;
 use crate::protocol::sse;
@@ -37,6 +37,7 @@ pub struct ReplyReader {
     decoder: Box<dyn Decoder>,
     body: BodyReader,
     merges_choices: bool,
+    usage: Usage,
     is_over: bool,
 }
 
@@ -44,7 +45,7 @@ impl ReplyReader {
     /// A reader for one reply. A custom format is an error.
     pub fn new(format: &Format) -> Result<Self> {
         let (decoder, body) = (decoder::of(format)?, BodyReader::default());
-        Ok(Self { decoder, body, merges_choices: false, is_over: false })
+        Ok(Self { decoder, body, merges_choices: false, usage: Usage::default(), is_over: false })
     }
 
     /// Reads a complete body: a whole reply, or the text of a stream.
@@ -78,6 +79,7 @@ impl ReplyReader {
     ) -> Result<()> {
         let out = &mut self.reading(&mut on);
         self.decoder.read(event, out)?;
+        self.usage = out.usage;
         self.is_over |= out.is_over;
         Ok(())
     }
@@ -110,7 +112,12 @@ impl ReplyReader {
     }
 
     fn reading<'a>(&self, on: Listener<'a>) -> Reading<'a> {
-        Reading { listener: Some(on), merges_choices: self.merges_choices, ..Reading::default() }
+        Reading {
+            listener: Some(on),
+            merges_choices: self.merges_choices,
+            usage: self.usage,
+            ..Reading::default()
+        }
     }
 }
 

@@ -60,6 +60,14 @@ impl Usage {
         self.reasoning
     }
 
+    /// Completes a stream's later counts, which may leave out what the earlier ones gave.
+    pub(super) fn after(self, earlier: Self) -> Self {
+        let input = if self.input == 0 { earlier } else { self };
+        let Self { output, reasoning, .. } =
+            if self.output < earlier.output { earlier } else { self };
+        Self { output, reasoning, ..input }
+    }
+
     /// Input plus output.
     pub fn total(self) -> u64 {
         self.input.saturating_add(self.output)

@@ -62,7 +62,6 @@ pub(crate) struct Reader {
     has_calls: bool,
     /// Uncached, read and written input tokens, which this format counts apart.
     input: [u64; 3],
-    output: u64,
     thinking: u64,
     has_reason: bool,
     has_stopped: bool,
@@ -210,12 +209,11 @@ impl Reader {
             let given = self.input.iter_mut().zip(input).filter(|(_, count)| count.is_present());
             given.for_each(|(known, count)| *known = count.count());
         }
-        self.output = self.output.max(counts.output_tokens.count());
         if let Some(details) = &counts.output_tokens_details {
             self.thinking = details.thinking_tokens.count();
         }
         let [uncached, read, written] = self.input;
-        let usage = Usage::new(uncached + read + written, self.output);
+        let usage = Usage::new(uncached + read + written, counts.output_tokens.count());
         out.usage(usage.with_cached(read).with_cache_writes(written).with_reasoning(self.thinking))
     }
 }
