@@ -24,7 +24,7 @@ pub use conversation::{
 };
 #[allow(unused_imports)]
 pub(crate) use conversation::{
-    Carrier, ClientTool, ClientTools, flat_tool_name, is_same_dialect, seal_summary, text_tokens,
+    Carrier, ClientTools, flat_tool_name, is_same_dialect, seal_summary, text_tokens,
 };
 pub use endpoint::Protocol;
 pub(crate) use endpoint::{Endpoint, Operation};

@@ -1,6 +1,7 @@
 //! Executors, as the official clients see them.
 
 mod examples;
+mod narrow_input;
 mod pairs;
 mod relay;
 

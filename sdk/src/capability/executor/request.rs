@@ -82,13 +82,12 @@ impl<'a> ExecuteRequest<'a> {
 
     /// The messages and tools of the body, whatever its format.
     ///
-    /// Where the host has translated the body and lost the prompt, the system text, the temperature
-    /// or the response schema, they are taken from the [original](Self::original_request).
+    /// Where the host has translated the body and lost the prompt, the system text or a setting
+    /// such as the temperature, they are taken from the [original](Self::original_request).
     pub fn conversation(&self) -> Result<Conversation<'_>> {
         let format = self.input_format();
         let mut conversation = Conversation::parse(&format, self.body())?;
-        let client =
-            self.client_format().filter(|client| !protocol::is_same_dialect(client, &format));
+        let client = self.client_format().filter(|client| *client != format);
         if let Some(Ok(original)) =
             client.map(|client| Conversation::parse(&client, self.original_request()))
         {

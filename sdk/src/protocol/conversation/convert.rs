@@ -84,7 +84,6 @@ impl Target {
 #[derive(Clone)]
 pub struct Converted {
     pub(crate) body: Bytes,
-    #[allow(dead_code)]
     pub(crate) tools: ClientTools,
 }
 

@@ -10,6 +10,7 @@ mod message;
 pub(super) mod options;
 mod prepare;
 pub(super) mod request;
+mod restore;
 pub(super) mod schema;
 pub(super) mod signature;
 #[cfg(test)]
@@ -35,7 +36,7 @@ use request::{Declaration, Request, Turn};
 pub(crate) use signature::{Carrier, seal_summary};
 pub use signature::{Issuer, Signature};
 pub use tools::ToolKind;
-pub(crate) use tools::{ClientTool, ClientTools, flat_tool_name};
+pub(crate) use tools::{ClientTools, flat_tool_name};
 
 /// What a format knows of requests.
 pub(crate) trait RequestDialect {
@@ -153,27 +154,6 @@ impl<'a> Conversation<'a> {
     /// The reasoning effort or budget, if the client set one.
     pub fn effort(&self) -> Option<Effort> {
         self.request.options.effort
-    }
-
-    /// Takes from the client's own request what the host lost in translating it to this one. Text
-    /// that is here but differs is left alone, since a plugin may have changed it on purpose.
-    pub(crate) fn restore_from(&mut self, original: Self) {
-        let Request { turns, options, .. } = original.request;
-        for role in [Role::System, Role::User] {
-            let has_text =
-                |turn: &&Turn| turn.role == role && turn.texts().any(|text| !text.is_empty());
-            if self.request.turns.iter().any(|turn| has_text(&turn)) {
-                continue;
-            }
-            for text in turns.iter().filter(has_text).map(|turn| turn.text().decode()) {
-                if role == Role::System { self.add_system(&text) } else { self.add_user(&text) }
-            }
-        }
-        let ours = &mut self.request.options;
-        ours.sampling.temperature = ours.sampling.temperature.or(options.sampling.temperature);
-        ours.sampling.top_p = ours.sampling.top_p.or(options.sampling.top_p);
-        ours.wants_json |= options.wants_json;
-        ours.response_schema = ours.response_schema.take().or(options.response_schema);
     }
 }
 

@@ -11,15 +11,17 @@ use serde_json::{Value, json};
 use super::inputs;
 use super::measure::{cpu_per_run, heading, median, time};
 
-const FORMATS: [Format; 4] = [Format::ChatCompletions, Format::Responses, Format::Anthropic, Format::Gemini];
+const FORMATS: [Format; 4] =
+    [Format::ChatCompletions, Format::Responses, Format::Anthropic, Format::Gemini];
 const MIB: usize = 1 << 20;
 
 pub fn report() {
     heading(&["Request", "From", "Skip", "To chat", "Responses", "Messages", "Gemini"]);
     for (name, chat) in [
-        ("An agent's turn, 16 KiB", agent(16 << 10)),
-        ("An agent's turn, 1 MiB", agent(MIB)),
-        ("An agent's turn, 16 MiB", agent(16 * MIB)),
+        ("An agent's turn, 16 KiB", agent(16 << 10, false)),
+        ("An agent's turn, 1 MiB", agent(MIB, false)),
+        ("An agent's turn, 16 MiB", agent(16 * MIB, false)),
+        ("Calls that write files, 1 MiB", agent(MIB, true)),
         ("Short messages, 1 MiB", inputs::chat("m", MIB)),
         ("An image, 1 MiB", image(MIB)),
     ] {
@@ -39,12 +41,13 @@ pub fn report() {
     }
 }
 
-/// Twenty tools, and a history of calls that read this project's source code.
-fn agent(size: usize) -> Value {
+/// Twenty tools, and a history of calls that read or write this project's source code.
+fn agent(size: usize, is_writing: bool) -> Value {
     let folder = cliproxy_tests::root().join("sdk/src/types");
     let mut paths: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
     paths.sort();
-    let files: Vec<_> = paths.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect();
+    let files: Vec<_> =
+        paths.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect();
     let tools = (0..20).map(|number| {
         let path = json!({"type": "string", "description": "An absolute path."});
         json!({"type": "function", "function": {
@@ -60,11 +63,14 @@ fn agent(size: usize) -> Value {
         if length >= size {
             break;
         }
-        let (id, arguments) = (format!("call_{number}"), json!({"path": format!("/src/{number}.rs")}));
-        let call = json!({"id": id, "function": {"name": "tool_1", "arguments": arguments.to_string()}});
+        let (written, result) = if is_writing { (&**file, "Done.") } else { ("", &**file) };
+        let id = format!("call_{number}");
+        let arguments = json!({"path": format!("/src/{number}.rs"), "text": written});
+        let call =
+            json!({"id": id, "function": {"name": "tool_1", "arguments": arguments.to_string()}});
         let step = [
             json!({"role": "assistant", "content": "I will read the next file.", "tool_calls": [call]}),
-            json!({"role": "tool", "tool_call_id": id, "content": file}),
+            json!({"role": "tool", "tool_call_id": id, "content": result}),
         ];
         length += json!(step).to_string().len();
         messages.extend(step);

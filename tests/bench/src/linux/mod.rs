@@ -1,5 +1,6 @@
 mod calls;
 mod compile;
+mod conversions;
 mod features;
 mod footprint;
 mod inputs;
@@ -7,10 +8,11 @@ mod measure;
 mod plugins;
 mod proxy;
 
-const SECTIONS: [(&str, fn()); 5] = [
+const SECTIONS: [(&str, fn()); 6] = [
     ("calls", calls::report),
     ("footprint", footprint::report),
     ("features", features::report),
+    ("conversions", conversions::report),
     ("proxy", proxy::report),
     ("compile", compile::report),
 ];
