@@ -29,10 +29,10 @@ fn generate(attributes: TokenStream, item: &ItemStruct) -> Result<TokenStream> {
     let Construction { settings, declarations, build } = fields::construction(item)?;
     let name = &item.ident;
     let about = about(&attributes);
-    let capabilities = attributes
-        .iter()
-        .filter(|attribute| attribute.name != "plugin")
-        .map(|attribute| declare(attribute, name));
+    let mut capabilities: Vec<_> = attributes.iter().filter(|it| it.name != "plugin").collect();
+    // The others ask whether there is a meter.
+    capabilities.sort_by_key(|attribute| attribute.name != "meter");
+    let capabilities = capabilities.into_iter().map(|attribute| declare(attribute, name));
     let exported = given(&attributes, "export").is_none_or(|export| export.to_string() == "true");
     let export = exported.then(|| export(name, attributes[0].name.span()));
     let probes = probes(&attributes, name);

@@ -106,6 +106,9 @@ attributes! {
     /// works on hosts that never say.
     request_completion(optional: Flag);
 
+    /// Makes a `Meter` a plugin that gets one record of each request, with its tokens.
+    meter();
+
     /// Makes a `RequestTranslator` a plugin that translates requests.
     request_translator();
 

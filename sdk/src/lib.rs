@@ -46,6 +46,7 @@ pub mod error;
 mod ffi;
 mod host;
 pub mod limits;
+pub mod meter;
 #[cfg(feature = "oauth")]
 pub mod oauth;
 pub mod protocol;
@@ -61,8 +62,8 @@ mod wire;
 pub use bytes::Bytes;
 pub use cliproxy_sdk_macros::{
     Config, auth_provider, body_patcher, chunk_interceptor, command_line, executor, extension,
-    frontend_auth, lifecycle, management, model_provider, model_registrar, model_router, plugin,
-    quota_provider, request_completion, request_interceptor, request_normalizer,
+    frontend_auth, lifecycle, management, meter, model_provider, model_registrar, model_router,
+    plugin, quota_provider, request_completion, request_interceptor, request_normalizer,
     request_translator, response_interceptor, response_normalizer, response_translator, scheduler,
     stream_rewriter, thinking_applier, usage_observer, websocket_observer,
 };
@@ -81,6 +82,7 @@ pub use capability::extension::{Extension, Extensions};
 pub use capability::frontend_auth::{FrontendAuth, FrontendRequest, Principal};
 pub use capability::lifecycle::{Lifecycle, Timers};
 pub use capability::management::{Management, ManagementRequest, Routes};
+pub use capability::meter::Meter;
 pub use capability::model_provider::{ModelList, ModelProvider};
 pub use capability::model_registrar::ModelRegistrar;
 pub use capability::model_router::{ModelRouter, Route, RouteRequest};

@@ -18,6 +18,7 @@ mod interceptors;
 mod libraries;
 mod limits;
 mod management;
+mod meter;
 mod newer_hosts;
 mod ports;
 mod providers;

@@ -215,7 +215,7 @@ fn the_dashboard_template_counts_and_doctor_leaves_its_state_alone() {
 
     host.chat(MOCK_MODEL, "hi").send().ok();
     let counts = || host.manage("GET", "/plugins/my-dashboard/counts").send().json();
-    wait_until("the count", || counts()["by_model"] == json!({MOCK_MODEL: 1}));
+    assert_eq!(counts(), json!([{"model": MOCK_MODEL, "requests": 1, "tokens": 8}]));
     host.get("/v0/resource/plugins/my-dashboard/index.html").anonymous().send().ok();
 
     let state = host.dir().join("plugins/data/my-dashboard/counts.state");

@@ -14,4 +14,5 @@ mod rig;
 mod safety;
 mod scheduler;
 mod settings;
+mod usage;
 mod word_filter;

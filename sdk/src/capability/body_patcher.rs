@@ -29,7 +29,8 @@ pub trait BodyPatcher: Send + Sync + 'static {
 
 #[doc(hidden)]
 pub fn declare<P: BodyPatcher>(registry: &mut Registry<P>, options: Options<P>) {
-    if !registry.host_has(feature::BODY_PATCH) {
+    // The host does not show a patcher's interceptor the body, which a meter needs.
+    if !registry.host_has(feature::BODY_PATCH) || registry.meter.is_some() {
         return request_interceptor::declare_with(registry, options, |plugin, cx, request| {
             plugin.patch_body(cx, request.body()).map(Into::into)
         });

@@ -49,7 +49,7 @@ pub(super) fn edited(edit: Edit, body: Body) -> Reply {
 }
 
 /// A byte range to replace, for hosts that take patches.
-#[derive(Serialize)]
+#[derive(Serialize, serde::Deserialize)]
 pub(super) struct Patch {
     pub start: usize,
     pub end: usize,

@@ -53,12 +53,13 @@ impl Field for Limits {
     fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &Self) {
         let slots = feature::Feature { name: "`Limits::hold`", ..feature::REQUEST_COMPLETION };
         registry.follow_requests(Need::Optional, slots);
+        let release = move |plugin: &P, request: &str| {
+            field(plugin).release(request).unwrap_or_else(|error| error.log("freeing a slot"));
+        };
+        registry.releases.push(Box::new(release));
         registry.fallback(method::REQUEST_COMPLETE, move |call| {
             let request: CompletedRequest = call.parse_text()?;
-            if let Some(Err(error)) = call.plugin.map(|it| field(it).release(request.request_id()))
-            {
-                error.log("freeing a slot");
-            }
+            call.plugin.inspect(|plugin| release(plugin, request.request_id()));
             unchanged()
         });
     }

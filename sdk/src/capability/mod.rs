@@ -9,6 +9,7 @@ pub mod extension;
 pub mod frontend_auth;
 pub mod lifecycle;
 pub mod management;
+pub mod meter;
 pub mod model_provider;
 pub mod model_registrar;
 pub mod model_router;

@@ -33,6 +33,7 @@ probes! {
     frontend_auth: FrontendAuth,
     lifecycle: Lifecycle,
     management: Management,
+    meter: Meter,
     model_provider: ModelProvider,
     model_registrar: ModelRegistrar,
     model_router: ModelRouter,

@@ -43,6 +43,8 @@ pub(crate) enum Moment {
 }
 
 type Handler<P> = Box<dyn Fn(&Call<P>) -> Reply + Send + Sync>;
+type Around<P> = Box<dyn Fn(&Registry<P>, &Call<P>) -> Reply + Send + Sync>;
+type Release<P> = Box<dyn Fn(&P, &str) + Send + Sync>;
 type Hook<P> = Box<dyn Fn(&Arc<P>, Moment) + Send + Sync>;
 
 pub struct Registry<P> {
@@ -54,6 +56,10 @@ pub struct Registry<P> {
     pub(crate) hook: Option<Hook<P>>,
     pub(super) refresher: Refresher<P>,
     pub(super) takes_model_lists: bool,
+    /// Runs in place of the handlers, and calls them.
+    pub(super) meter: Option<Around<P>>,
+    /// Each frees a request's slots. The meter calls them ahead of the completion.
+    pub(super) releases: Vec<Release<P>>,
     /// A pointer, so that a plugin that hears of no completions does not link their ordering.
     dispatch: fn(&Self, &Call<P>) -> Reply,
     handlers: Vec<(&'static str, Handler<P>)>,
@@ -70,6 +76,8 @@ impl<P> Registry<P> {
             hook: None,
             refresher: Arc::default(),
             takes_model_lists: false,
+            meter: None,
+            releases: Vec::new(),
             dispatch: Self::run_handlers,
             handlers: Vec::new(),
         }
@@ -135,6 +143,10 @@ impl<P> Registry<P> {
     }
 
     pub(super) fn run_handlers(&self, call: &Call<P>) -> Reply {
+        self.meter.as_ref().map_or_else(|| self.run_own_handlers(call), |meter| meter(self, call))
+    }
+
+    pub(super) fn run_own_handlers(&self, call: &Call<P>) -> Reply {
         let mut answer = None;
         for (_, handler) in self.handlers.iter().filter(|(method, _)| *method == call.method) {
             if answer.insert(handler(call)?) != envelope::EMPTY {

@@ -169,7 +169,9 @@ pub(super) fn declare_with<P: 'static>(
         (Phase::After, method::REQUEST_INTERCEPT_AFTER, "request_interceptor_omit_body_after"),
     ] {
         let wanted = options.phase.includes(phase);
-        if (no_body || !wanted) && registry.host_has(feature::OMIT_BODY) {
+        if (wanted && !no_body) || (phase == Phase::Before && registry.meter.is_some()) {
+            registry.flags.remove(omit_body);
+        } else if registry.host_has(feature::OMIT_BODY) {
             registry.flag(omit_body);
         }
         if !wanted {

@@ -65,7 +65,7 @@ const MODEL_LIST: &str = "model_list";
 
 impl InterceptResponse<'_> {
     /// The first hosts to send lists give them no `Kind`.
-    fn is_model_list(&self) -> bool {
+    pub(super) fn is_model_list(&self) -> bool {
         let has_no_request = self.model.is_empty()
             && self.requested_model.is_empty()
             && self.original_request.is_empty();

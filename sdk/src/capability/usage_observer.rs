@@ -15,8 +15,8 @@ use crate::wire::{Text, View, message};
 /// Gets a record for each upstream call.
 ///
 /// Host v7.2.140 loses most records of fast requests that are not streamed, and sends none for
-/// plugin executors that are reached through a credential. To count requests, use
-/// [`RequestCompletion`](crate::RequestCompletion).
+/// plugin executors that are reached through a credential. To count requests or tokens, use
+/// a [`Meter`](crate::Meter).
 ///
 /// Goes with [`#[usage_observer]`](macro@crate::usage_observer).
 #[diagnostic::on_unimplemented(

@@ -45,7 +45,7 @@ enum Template {
     Provider,
     /// Serves an upstream's models with accounts that log in by OAuth's device flow
     Login,
-    /// Counts requests and shows them on a management page
+    /// Counts requests and tokens, and shows them on a management page
     Dashboard,
 }
 
@@ -193,7 +193,7 @@ impl Template {
                 sources!("login"),
             ),
             Self::Dashboard => (
-                "Counts requests by model and shows them on a management page",
+                "Counts requests and tokens by model and shows them on a management page",
                 "max_models: 100",
                 sources!("dashboard", "page.html"),
             ),

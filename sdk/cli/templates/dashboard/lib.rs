@@ -1,8 +1,6 @@
 use std::collections::BTreeMap;
 
-use cliproxy_sdk::{
-    CompletedRequest, RequestCompletion, Saved, State, prelude::*, request_completion,
-};
+use cliproxy_sdk::{Meter, Saved, State, meter, meter::MeteredRequest, prelude::*};
 use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize, Config)]
@@ -18,14 +16,21 @@ impl Default for Settings {
     }
 }
 
-#[derive(Clone, Default, Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 struct Counts {
-    by_model: BTreeMap<String, u64>,
+    by_model: BTreeMap<String, Row>,
+}
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+struct Row {
+    model: String,
+    requests: u64,
+    tokens: u64,
 }
 
 impl State for Counts {}
 
-#[request_completion]
+#[meter]
 #[management]
 struct Dashboard {
     #[config]
@@ -33,14 +38,16 @@ struct Dashboard {
     counts: Saved<Counts>,
 }
 
-impl RequestCompletion for Dashboard {
-    fn complete(&self, _: &Context, request: &CompletedRequest) -> Result<()> {
+impl Meter for Dashboard {
+    fn record(&self, _: &Context, request: &MeteredRequest) -> Result<()> {
         let model: String = request.requested_model().chars().take(100).collect();
         let max_models = self.settings.get().max_models;
         self.counts.update(|Counts { by_model }| {
             let fits = by_model.len() < max_models || by_model.contains_key(&model);
-            let name = if fits { model } else { "other".into() };
-            *by_model.entry(name).or_default() += 1;
+            let model = if fits { model } else { "other".into() };
+            let row = by_model.entry(model.clone()).or_insert(Row { model, ..Row::default() });
+            row.requests += 1;
+            row.tokens += request.usage().total();
         })
     }
 }
@@ -49,7 +56,9 @@ impl Management for Dashboard {
     fn routes(routes: &mut Routes<Self>) {
         // Anyone can load the page. The data is behind the management key.
         routes.page("index.html", "Requests", include_str!("page.html"));
-        routes.get("counts", |plugin, _, ()| plugin.counts.read(Counts::clone));
+        routes.get("counts", |plugin, _, ()| {
+            plugin.counts.read(|counts| Vec::from_iter(counts.by_model.values().cloned()))
+        });
     }
 }
 

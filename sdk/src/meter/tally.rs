@@ -1,0 +1,167 @@
+//! Counts one request's tokens as its reply goes by.
+
+use std::time::SystemTime;
+
+use super::open::{Facts, micros};
+use super::{Ending, MeteredRequest, metering};
+use crate::capability::request_completion::RequestOutcome;
+use crate::error::Result;
+use crate::protocol::{ReplyEvent, ReplyReader, Splitter, Usage, text_tokens};
+
+pub(crate) struct Tally {
+    pub facts: Facts,
+    stream: Option<(Splitter, ReplyReader)>,
+    seen: Seen,
+}
+
+#[derive(Default)]
+struct Seen {
+    has_content: bool,
+    estimated_output: u64,
+    usage: Usage,
+    is_finished: bool,
+    /// `usage` came with the finish or after it.
+    is_final: bool,
+    has_failed: bool,
+}
+
+impl Tally {
+    pub fn new(facts: Facts) -> Self {
+        let [input, cached, writes] = facts.reported_input;
+        let usage = Usage::new(input, 0).with_cached(cached).with_cache_writes(writes);
+        Self { facts, stream: None, seen: Seen { usage, ..Seen::default() } }
+    }
+
+    /// A retry starts again under the same id.
+    pub fn restart(&mut self) {
+        (self.stream, self.seen) = Default::default();
+    }
+
+    /// Says whether the facts have changed.
+    pub fn read_chunk(&mut self, chunk: &[u8], now: SystemTime) -> Result<bool> {
+        if self.stream.is_none() {
+            let Ok(reader) = ReplyReader::new(&self.facts.format()) else { return Ok(false) };
+            self.stream = Some((Splitter::default(), reader.merging_choices()));
+        }
+        let Some((splitter, reader)) = &mut self.stream else { return Ok(false) };
+        for event in splitter.events(chunk)? {
+            if self.seen.read(|on| reader.event(&event, on)) {
+                self.seen.correct(&self.facts, event.data().as_bytes());
+            }
+        }
+        Ok(self.update_facts(now))
+    }
+
+    pub fn read_whole(&mut self, body: &[u8], now: SystemTime) {
+        if let Ok(mut reader) =
+            ReplyReader::new(&self.facts.format()).map(ReplyReader::merging_choices)
+            && self.seen.read(|on| reader.bytes(body, &mut *on).and_then(|()| reader.finish(on)))
+        {
+            self.seen.correct(&self.facts, body);
+        }
+        self.update_facts(now);
+    }
+
+    /// Whether nothing that follows can change the counts.
+    pub fn is_complete(&self) -> bool {
+        self.seen.is_final && self.seen.usage.output() > 0 && !self.facts.has_several_choices
+    }
+
+    pub fn record(&self, id: &str, mut ending: Ending) -> MeteredRequest {
+        if self.seen.has_failed
+            && !self.seen.is_finished
+            && ending.outcome == RequestOutcome::Succeeded
+        {
+            ending.outcome = RequestOutcome::Failed;
+        }
+        let (usage, is_estimated) = self.usage(ending.outcome);
+        MeteredRequest { id: id.into(), facts: self.facts.clone(), ending, usage, is_estimated }
+    }
+
+    fn usage(&self, outcome: RequestOutcome) -> (Usage, bool) {
+        let (reported, has_content) = (self.seen.usage, self.facts.first_token.is_some());
+        let is_whole = outcome == RequestOutcome::Succeeded
+            || (self.seen.is_final && !self.facts.has_several_choices);
+        if is_whole && reported.input() > 0 && (reported.output() > 0 || !has_content) {
+            return (reported, false);
+        }
+        match outcome {
+            _ if has_content || reported.total() > 0 => {}
+            RequestOutcome::Succeeded => {}
+            RequestOutcome::Rejected => return (Usage::default(), false),
+            _ if self.facts.upstream_format.is_none() => return (Usage::default(), false),
+            // An upstream charges nothing for a request that it turns down.
+            RequestOutcome::Failed => return (Usage::default(), true),
+            RequestOutcome::Canceled | RequestOutcome::Other => {}
+        }
+        let input =
+            if reported.input() > 0 { reported.input() } else { self.facts.estimated_input };
+        let output = match reported.output() {
+            output @ 1.. if is_whole => output,
+            so_far => so_far.max(self.seen.estimated_output),
+        };
+        (with_counts(input, output, reported, reported), true)
+    }
+
+    fn update_facts(&mut self, now: SystemTime) -> bool {
+        let (facts, usage) = (&mut self.facts, self.seen.usage);
+        let input = [usage.input(), usage.cached(), usage.cache_writes()];
+        let is_first_token = self.seen.has_content && facts.first_token.is_none();
+        if is_first_token {
+            facts.first_token = Some(micros(now).saturating_sub(facts.started_at));
+        }
+        std::mem::replace(&mut facts.reported_input, input) != input || is_first_token
+    }
+}
+
+impl Seen {
+    /// Takes in one event, or a whole reply, and says whether it had usage.
+    fn read(
+        &mut self,
+        read: impl FnOnce(&mut dyn FnMut(ReplyEvent) -> Result<()>) -> Result<()>,
+    ) -> bool {
+        let mut has_usage = false;
+        let read = read(&mut |event| {
+            has_usage |= matches!(event, ReplyEvent::Usage(_));
+            self.add(&event);
+            Ok(())
+        });
+        self.has_failed |= read.is_err();
+        self.is_final |= has_usage && self.is_finished;
+        has_usage
+    }
+
+    fn correct(&mut self, facts: &Facts, json: &[u8]) {
+        let upstream = facts.upstream_format.as_deref().unwrap_or_default().into();
+        self.usage = metering::as_upstream_counted(self.usage, &upstream, &facts.format(), json);
+    }
+
+    fn add(&mut self, event: &ReplyEvent) {
+        match *event {
+            ReplyEvent::Text(text)
+            | ReplyEvent::Reasoning(text)
+            | ReplyEvent::Refusal(text)
+            | ReplyEvent::ToolCall { name: text, .. }
+            | ReplyEvent::Arguments { json: text, .. } => {
+                self.has_content = true;
+                self.estimated_output += text_tokens(text);
+            }
+            ReplyEvent::Image { .. } => self.has_content = true,
+            ReplyEvent::Usage(usage) => {
+                // A reader that began in mid-stream has not seen the input.
+                let input = if usage.input() == 0 { self.usage } else { usage };
+                self.usage = with_counts(input.input(), usage.output(), input, usage);
+            }
+            ReplyEvent::Finish(_) => self.is_finished = true,
+            _ => {}
+        }
+    }
+}
+
+/// These totals, broken down as `of_input` and `of_output` are.
+fn with_counts(input: u64, output: u64, of_input: Usage, of_output: Usage) -> Usage {
+    Usage::new(input, output)
+        .with_cached(of_input.cached())
+        .with_cache_writes(of_input.cache_writes())
+        .with_reasoning(of_output.reasoning())
+}
