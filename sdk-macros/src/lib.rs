@@ -6,6 +6,7 @@ mod attribute;
 mod config;
 mod expand;
 mod fields;
+mod folder;
 mod stack;
 mod value;
 
@@ -174,4 +175,12 @@ pub fn expand_plugin(attributes: TokenStream, item: TokenStream) -> TokenStream 
 #[proc_macro_derive(Config, attributes(serde))]
 pub fn derive_config(input: TokenStream) -> TokenStream {
     config::derive(input.into()).into()
+}
+
+/// Compiles in a folder of built files for `Routes::folder`, such as `include_folder!("ui/dist")`.
+///
+/// The path is relative to `Cargo.toml`, and must hold an `index.html`. Hidden files are left out.
+#[proc_macro]
+pub fn include_folder(input: TokenStream) -> TokenStream {
+    folder::include(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -7,7 +7,9 @@ import json
 import shutil
 from urllib.parse import urlsplit
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=30_000)
 
 USER_AGENT = "page-test"
 MASKS = {

@@ -10,6 +10,10 @@ TEXT = "<b a='1'>&amp; \"你好\" + 100%"
 START_CALLS = "() => { window.calls = Array.from({length: 8}, () => cliproxy.get('/fixture-top')) }"
 
 
+def open_blank(browser, record):
+    return open_page(browser, URL, "page", record, "blank")
+
+
 def finish_calls(page):
     type_key(page, KEY)
     assert page.evaluate("Promise.all(calls)") == ["top"] * 8
@@ -17,7 +21,7 @@ def finish_calls(page):
 
 def a_remembered_login_is_used(browser):
     for form in ["plain", *MASKS]:
-        with open_page(browser, URL, "page", login_record(URL, KEY, form)) as (
+        with open_blank(browser, login_record(URL, KEY, form)) as (
             page,
             calls,
         ):
@@ -26,7 +30,7 @@ def a_remembered_login_is_used(browser):
 
 
 def replies_come_back_intact(browser):
-    with open_page(browser, URL, "page", login_record(URL, KEY)) as (page, _):
+    with open_blank(browser, login_record(URL, KEY)) as (page, _):
         for method in ["get", "post"]:
             echo = page.evaluate(f"text => cliproxy.{method}('echo', {{text}})", TEXT)
             assert echo == {"text": TEXT}, echo
@@ -41,7 +45,7 @@ def replies_come_back_intact(browser):
 
 
 def a_routes_own_401_is_only_an_error(browser):
-    with open_page(browser, URL, "page", login_record(URL, KEY)) as (page, _):
+    with open_blank(browser, login_record(URL, KEY)) as (page, _):
         caught = (
             "name => cliproxy.get(name).catch(error => [error.status, error.message])"
         )
@@ -62,7 +66,7 @@ def nothing_is_sent_without_a_key(browser):
         "enc::v1::%",
         "enc::v9::AAAA",
     ]:
-        with open_page(browser, URL, "page", record) as (page, calls):
+        with open_blank(browser, record) as (page, calls):
             page.evaluate(START_CALLS)
             expect(page.get_by_role("dialog")).to_be_visible()
             page.keyboard.press("Escape")
@@ -76,7 +80,7 @@ def nothing_is_sent_without_a_key(browser):
 
 
 def the_first_401_stops_every_call(browser):
-    with open_page(browser, URL, "page", login_record(URL, "stale-密钥")) as (
+    with open_blank(browser, login_record(URL, "stale-密钥")) as (
         page,
         calls,
     ):
@@ -92,7 +96,7 @@ def the_first_401_stops_every_call(browser):
 
 def a_reverse_proxys_prefix_is_kept(browser):
     base = f"{URL}/behind"
-    with open_page(browser, URL, "page", login_record(URL, KEY, api_base=base)) as (
+    with open_blank(browser, login_record(URL, KEY, api_base=base)) as (
         page,
         calls,
     ):
@@ -108,7 +112,15 @@ def a_reverse_proxys_prefix_is_kept(browser):
         assert calls[0].url == f"{base}/v0/management/plugins/page/echo"
 
 
+def a_built_folder_is_served(browser):
+    with open_page(browser, URL, "page", login_record(URL, KEY)) as (page, _):
+        expect(page.locator("p")).to_have_text("<你好> top")
+        expect(page.locator("p")).to_have_css("color", "rgb(1, 2, 3)")
+        assert page.evaluate("fetch('.hidden').then(reply => reply.status)") == 404
+
+
 with chromium() as browser:
+    a_built_folder_is_served(browser)
     a_remembered_login_is_used(browser)
     replies_come_back_intact(browser)
     a_routes_own_401_is_only_an_error(browser)

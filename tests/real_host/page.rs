@@ -10,10 +10,19 @@ fn the_script_finds_the_key_guards_it_and_reads_replies_intact() {
 }
 
 #[test]
+fn the_kit_follows_the_panel_and_shows_data_as_text() {
+    let host = Host::builder().plugin(fixture("page"), "").start();
+    python("page_kit.py", &[&host.url(), MANAGEMENT_KEY]);
+}
+
+#[test]
 fn a_page_is_in_the_menu_and_its_routes_need_the_key() {
     let host = Host::builder().plugin(fixture("page"), "").start();
     let menus = &host.plugin("page")["menus"];
-    assert_eq!((menus.as_array().unwrap().len(), &menus[0]["menu"]), (1, &json!("Blank")));
+    let mut names: Vec<_> =
+        menus.as_array().unwrap().iter().map(|it| it["menu"].as_str()).collect();
+    names.sort();
+    assert_eq!(names, ["Blank", "Built", "Kit"].map(Some));
     host.get(menus[0]["path"].as_str().unwrap()).anonymous().send().ok();
 
     let echo = || host.manage("GET", "/plugins/page/echo?a=1");

@@ -1,5 +1,6 @@
 //! Routes behind the management key, and pages.
 
+mod page;
 mod routes;
 
 use arc_swap::ArcSwap;

@@ -7,7 +7,7 @@ use http::{Method, StatusCode};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use super::ManagementRequest;
+use super::{ManagementRequest, page};
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Body, Response};
@@ -25,7 +25,7 @@ pub struct Routes<P> {
     route_base: String,
     resource_base: String,
     table: Table<P>,
-    has_script: bool,
+    has_kit: bool,
     mistake: Option<Error>,
 }
 
@@ -54,7 +54,7 @@ impl<P> Routes<P> {
             route_base: route_base.into(),
             resource_base: resource_base.into(),
             table: Table::default(),
-            has_script: false,
+            has_kit: false,
             mistake: None,
         }
     }
@@ -109,16 +109,20 @@ impl<P> Routes<P> {
         self
     }
 
-    /// An HTML page with an entry in the UI's menu. It calls the plugin's routes through
-    /// `<script src="cliproxy.js">`, which is served beside it.
+    /// An HTML page with an entry in the panel's menu. Served beside it are `cliproxy.js`, through
+    /// which it calls the plugin's routes, and the page kit: `cliproxy-kit.css` and `cliproxy-kit.js`.
     pub fn page(&mut self, name: &str, menu: &'static str, html: &'static str) -> &mut Self {
-        if !std::mem::replace(&mut self.has_script, true) {
-            let own = format!("/plugins/{}/", self.plugin_id());
-            let mounts = json!({ "management": self.route_base, "resources": self.resource_base, "own": own });
-            let script = format!("{}installCliproxy({mounts});\n", include_str!("page.js"));
-            self.add_resource("cliproxy.js", "", "text/javascript; charset=utf-8", script.into());
+        self.add_kit().add_resource(name, menu, page::HTML, html.into())
+    }
+
+    /// A page that a tool such as Vite has built, from [`include_folder!`](crate::include_folder).
+    /// Each file is served under its own name, and `index.html` gets the entry in the menu.
+    pub fn folder(&mut self, menu: &'static str, files: &[(&str, &'static [u8])]) -> &mut Self {
+        for &(name, content) in files {
+            let menu = if name == "index.html" { menu } else { "" };
+            self.add_resource(name, menu, page::content_type(name), content.into());
         }
-        self.add_resource(name, menu, "text/html; charset=utf-8", html.into())
+        self.add_kit()
     }
 
     /// A file for a page, such as a style sheet or an image.
@@ -133,6 +137,18 @@ impl<P> Routes<P> {
 
     fn plugin_id(&self) -> &str {
         self.resource_base.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn add_kit(&mut self) -> &mut Self {
+        if !std::mem::replace(&mut self.has_kit, true) {
+            let own = format!("/plugins/{}/", self.plugin_id());
+            let mounts = json!({ "management": self.route_base, "resources": self.resource_base, "own": own });
+            let kit = page::KIT.iter().map(|&(name, text)| (name, text.into()));
+            for (name, content) in kit.chain([("cliproxy.js", page::script(&mounts).into())]) {
+                self.add_resource(name, "", page::content_type(name), content);
+            }
+        }
+        self
     }
 
     fn add_resource(
@@ -153,8 +169,7 @@ impl<P> Routes<P> {
 
     /// The host would skip such a route with a line in its log that names no cause.
     fn check(&mut self, name: &str, taken: bool) {
-        let plain =
-            |character: char| character.is_ascii_alphanumeric() || "-_./".contains(character);
+        let plain = |character: char| character.is_alphanumeric() || "-_./@~+".contains(character);
         let fault = if taken {
             "is taken"
         } else if name.is_empty()
@@ -162,7 +177,7 @@ impl<P> Routes<P> {
             || name.contains("..")
             || !name.chars().all(plain)
         {
-            "must be an exact path of letters, digits and `-_./`, with no `/` at its end"
+            "must be an exact path of letters, digits and `-_./@~+`, with no `/` at its end"
         } else {
             return;
         };
