@@ -174,6 +174,14 @@ fn a_count_is_the_upstreams_or_else_the_estimate() {
     assert!(matches!(count("chat-completions", TestReply::new("")), (100..120, None)));
 }
 
+#[test]
+fn a_calling_plugin_gets_its_exit_protocol_framed_as_its_own() {
+    let host = relay(TestReply::new(json!({"choices": [{"message": {"content": "hello"}}]})));
+    let request = TestRequest::chat("hi").model("openai").nested().field("Format", "claude");
+    assert_eq!(host.execute(&request).json()["content"][0]["text"], "hello");
+    assert!(host.execute(&request.stream()).text().starts_with("event: message_start\n"));
+}
+
 #[executor(input = "chat-completions", output = "responses")]
 #[plugin(export = false)]
 struct SaysItsFormat;

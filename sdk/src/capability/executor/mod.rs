@@ -12,6 +12,7 @@ use cliproxy_abi::{feature, method};
 use serde::Serialize;
 use serde_json::json;
 
+use formats::Outputs;
 pub use request::{Attribution, ExecuteRequest, ForwardedRequest};
 
 use super::{Call, Need, Options, Registry, Reply, reply};
@@ -101,7 +102,8 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("executor");
     registry.set("executor_model_scope", json!(options.scope));
     registry.set("executor_input_formats", formats::or_all(options.input));
-    registry.set("executor_output_formats", formats::outputs(options.output));
+    let outputs = Outputs::new(options.output);
+    registry.set("executor_output_formats", outputs.declared());
     if !options.home_providers.is_empty() {
         registry.set("executor_auth_providers", options.home_providers);
         registry.need(Need::Feature, feature::HOME_PROVIDERS);
@@ -111,15 +113,14 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     }
     super::model_registrar::hear_settings_for_executor(registry);
     registry.identify(method::EXECUTOR_IDENTIFIER);
-    let hides_codex = formats::needs_codex(options.output);
     for (method, handler) in [
-        (method::EXECUTOR_EXECUTE, execute as fn(&Call<P>, bool) -> Reply),
+        (method::EXECUTOR_EXECUTE, execute as fn(&Call<P>, Outputs) -> Reply),
         (method::EXECUTOR_EXECUTE_STREAM, execute_stream),
         (method::EXECUTOR_COUNT_TOKENS, count_tokens),
     ] {
         let refresher = registry.refresher.clone();
         registry.on(method, move |call| {
-            handler(call, hides_codex).inspect_err(|error| {
+            handler(call, outputs).inspect_err(|error| {
                 refresher.get().iter().for_each(|refresher| refresher.renew_ahead(call, error));
             })
         });
@@ -128,10 +129,10 @@ pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
 }
 
 /// The request as the author sees it, and the output format as the host knows it.
-fn parse<'r, P>(call: &Call<'r, P>, hides_codex: bool) -> Result<(ExecuteRequest<'r>, Format)> {
+fn parse<'r, P>(call: &Call<'r, P>, outputs: Outputs) -> Result<(ExecuteRequest<'r>, Format)> {
     let mut request: ExecuteRequest = call.parse()?;
     let output = request.output_format();
-    if hides_codex && output == Format::Codex {
+    if outputs.hide_codex() && output == Format::Codex {
         request.output_format.0 = Format::Responses.wire_name().to_owned().into();
     }
     Ok((request, output))
@@ -160,17 +161,17 @@ fn for_audience<T>(
     write(Audience { purpose, tools: Some(tools), ..Audience::plain(&format, request.model()) })
 }
 
-fn execute<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
+fn execute<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
     // The request is freed before the reply is encoded.
     let answer = {
-        let (request, output) = parse(call, hides_codex)?;
+        let (request, output) = parse(call, outputs)?;
         let response = call.plugin()?.execute(&context(call, &request), &request)?;
         let Response { mut headers, body, .. } = response.error_for_status()?;
         // They describe an upstream's bytes, which the host may translate.
         ["content-length", "content-encoding"].into_iter().for_each(|name| headers.remove(name));
         let body = protocol::frame_whole(
             &output,
-            request.client_format().as_ref(),
+            outputs.translated_for(request.client_format()).as_ref(),
             call.link.has(feature::WHOLE_MESSAGE_JSON),
             body,
         )?;
@@ -179,7 +180,7 @@ fn execute<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
     reply(&answer)
 }
 
-fn execute_stream<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
+fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
     // The host frees its buffer when this call returns, long before the handler does.
     let frame = call.checked_frame()?.to_vec();
     let (plugin, link) = (Arc::clone(call.plugin()?), Arc::clone(call.link));
@@ -192,11 +193,11 @@ fn execute_stream<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
             method: method::EXECUTOR_EXECUTE_STREAM,
             frame: &frame,
         };
-        let (request, output) = parse(&call, hides_codex)?;
+        let (request, output) = parse(&call, outputs)?;
         let request =
             ExecuteRequest { attribution: handlers_attribution, is_stream: Some(true), ..request };
         outlet.bind(&request.stream_id)?;
-        let framer = Framer::new(output, request.client_format());
+        let framer = Framer::new(output, outputs.translated_for(request.client_format()));
         let cx = context(&call, &request);
         outlet.cancellation = cx.cancellation.clone();
         Stream::run(outlet, framer, |out| plugin.execute_stream(&cx, &request, out))
@@ -212,11 +213,12 @@ fn execute_stream<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
     reply(&Started { headers, attribution: attribution.get() })
 }
 
-fn count_tokens<P: Executor>(call: &Call<P>, hides_codex: bool) -> Reply {
-    let (request, output) = parse(call, hides_codex)?;
+fn count_tokens<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
+    let (request, output) = parse(call, outputs)?;
     let request = ExecuteRequest { is_count: Some(true), ..request };
     // An older host would translate the count as if it were a reply, into an empty one.
-    let translated = request.client_format().filter(|client| *client != output);
+    let translated =
+        outputs.translated_for(request.client_format()).filter(|client| *client != output);
     if let Some(client) = translated.filter(|_| !call.link.has(feature::COUNT_TRANSLATION)) {
         let what = format!("counting tokens for this client, which needs the output `{client}`,");
         return Err(Error::not_implemented(&what));
