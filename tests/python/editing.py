@@ -45,6 +45,7 @@ class Script:
         self.losses.check("system text", self.heard.system, "none arrived")
         yield from self.look()
         self.losses.check("image", self.heard.images, "none arrived")
+        self.losses.equal("signatures", self.heard.signatures, 1)
         yield from self.look_up()
         last = self.heard.calls[-1]
         self.losses.check("MCP tools", "ultramarine" in last.result, last)

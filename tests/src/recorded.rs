@@ -26,6 +26,18 @@ impl Recorded {
         Self::all("replies")
     }
 
+    /// Where a request goes. Only Gemini's path has the model.
+    pub fn path(&self, model: &str) -> String {
+        match (self.format, self.name.contains(".count.")) {
+            (Client::Chat, _) => "/v1/chat/completions".into(),
+            (Client::Responses, _) => "/v1/responses".into(),
+            (Client::Messages, false) => "/v1/messages".into(),
+            (Client::Messages, true) => "/v1/messages/count_tokens".into(),
+            (Client::Gemini, false) => format!("/v1beta/models/{model}:generateContent"),
+            (Client::Gemini, true) => format!("/v1beta/models/{model}:countTokens"),
+        }
+    }
+
     fn all(kind: &str) -> Vec<Self> {
         let mut all = Vec::new();
         for format in Client::ALL {

@@ -1,5 +1,7 @@
 """OpenAI's chat completions, with the `reasoning_content` of compatible servers."""
 
+import re
+
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.chat.completion_create_params import CompletionCreateParamsBase
 
@@ -36,6 +38,7 @@ def read(body, request):
         read_message(message, heard)
     heard.require_results()
 
+    check_model(body, body.get("reasoning_effort"))
     heard.temperature = body.get("temperature")
     heard.max_tokens = body.get("max_completion_tokens") or body.get("max_tokens")
     stop = body.get("stop") or []
@@ -48,6 +51,14 @@ def read(body, request):
     if isinstance(choice := body.get("tool_choice"), dict):
         heard.forced_tool = choice["function"]["name"]
     return heard
+
+
+def check_model(body, effort):
+    """OpenAI's reasoning models take fewer settings."""
+    if re.match(r"gpt-[5-9]", body["model"]):
+        require("max_tokens" not in body, "max_tokens: use max_completion_tokens")
+        for key in ("temperature", "top_p", "stop"):
+            require(key not in body or effort == "none", f"{key}: not with this model")
 
 
 def require_openai_schema(schema, is_strict):

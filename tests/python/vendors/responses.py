@@ -6,7 +6,7 @@ import pydantic
 from openai.types.responses import ResponseStreamEvent
 from openai.types.responses.response_create_params import ResponseCreateParamsBase
 
-from .chat import KEY_HEADER, NAME, error, require_openai_schema
+from .chat import KEY_HEADER, NAME, check_model, error, require_openai_schema
 from .model import (
     Heard,
     Tool,
@@ -65,10 +65,12 @@ def read(body, request):
         read_item(item, heard)
     heard.require_results()
 
+    effort = (body.get("reasoning") or {}).get("effort")
+    check_model(body, effort)
     heard.temperature = body.get("temperature")
     heard.max_tokens = body.get("max_output_tokens")
     require((heard.max_tokens or 16) >= 16, "max_output_tokens: at least 16")
-    heard.reasons = (body.get("reasoning") or {}).get("effort") not in (None, "none")
+    heard.reasons = effort not in (None, "none")
     output = body.get("text", {}).get("format", {})
     if "schema" in output:
         heard.schema = output["schema"]

@@ -4,15 +4,7 @@ use cliproxy_tests::{Client::*, *};
 use serde_json::{Value, json};
 
 fn send(vendors: &Vendors, recorded: &Recorded, body: &Value) -> Reply {
-    let path = match (recorded.format, recorded.name.contains(".count.")) {
-        (Chat, _) => "/chat/completions",
-        (Responses, _) => "/responses",
-        (Messages, false) => "/messages",
-        (Messages, true) => "/messages/count_tokens",
-        (Gemini, false) => "/models/m:generateContent",
-        (Gemini, true) => "/models/m:countTokens",
-    };
-    Call::new("POST", &format!("{}{path}", vendors.url()))
+    Call::new("POST", &format!("{}{}", vendors.url(), recorded.path("m")))
         .key(VENDOR_KEY)
         .header("x-goog-api-key", VENDOR_KEY)
         .header("anthropic-version", "2023-06-01")
