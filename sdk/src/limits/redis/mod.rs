@@ -40,7 +40,7 @@ impl Current {
         let Some(url @ RedisUrl { client: Some(client), .. }) = url else { return Ok(None) };
         let mut current = self.store.lock();
         if current.as_ref().is_none_or(|(known, _)| known != url) {
-            *current = Some((url.clone(), Redis::start(&self.link, client.clone())?));
+            *current = Some((url.clone(), Redis::start(&self.link, client)?));
         }
         Ok(current.as_ref().map(|(_, store)| store.clone()))
     }
@@ -58,9 +58,9 @@ struct Redis {
 }
 
 impl Redis {
-    fn start(link: &Arc<Link>, client: Client) -> Result<Arc<Self>> {
+    fn start(link: &Arc<Link>, client: &Client) -> Result<Arc<Self>> {
         let (_running, stopped) = mpsc::channel();
-        let (server, (leases, backlog)) = (Server::new(client), Default::default());
+        let (server, (leases, backlog)) = (Server::new(client)?, Default::default());
         let store = Arc::new(Self { link: link.clone(), server, leases, backlog, _running });
         let weak: Weak<Self> = Arc::downgrade(&store);
         link.spawn("limits", move || {

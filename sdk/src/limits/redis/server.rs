@@ -77,8 +77,12 @@ pub(super) struct Server {
 }
 
 impl Server {
-    pub fn new(client: Client) -> Self {
-        Self { client, idle: Mutex::default(), outage: Mutex::default() }
+    pub fn new(client: &Client) -> Result<Self> {
+        let info = client.get_connection_info().clone();
+        // Two commands fewer to time out on.
+        let settings = info.redis_settings().clone().set_skip_set_lib_name();
+        let client = Client::open(info.set_redis_settings(settings))?;
+        Ok(Self { client, idle: Mutex::default(), outage: Mutex::default() })
     }
 
     pub fn run<T: FromRedisValue>(&self, script: &ScriptInvocation) -> Result<T, Failure> {
@@ -113,7 +117,8 @@ impl Server {
     }
 
     fn connect(&self) -> redis::RedisResult<Connection> {
-        let connection = self.client.get_connection_with_timeout(TIMEOUT)?;
+        // It holds for each of `AUTH` and `SELECT`.
+        let connection = self.client.get_connection_with_timeout(TIMEOUT / 2)?;
         connection.set_read_timeout(Some(TIMEOUT))?;
         connection.set_write_timeout(Some(TIMEOUT))?;
         Ok(connection)
