@@ -5,15 +5,17 @@ mod features;
 mod footprint;
 mod inputs;
 mod measure;
+mod meter;
 mod plugins;
 mod proxy;
 
-const SECTIONS: [(&str, fn()); 6] = [
+const SECTIONS: [(&str, fn()); 7] = [
     ("calls", calls::report),
     ("footprint", footprint::report),
     ("features", features::report),
     ("conversions", conversions::report),
     ("proxy", proxy::report),
+    ("meter", meter::report),
     ("compile", compile::report),
 ];
 
