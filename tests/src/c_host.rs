@@ -6,7 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{Library, client::parse, root};
+use crate::{Library, root};
 
 static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
     let program = std::env::current_exe().unwrap().with_extension("c-host");
@@ -140,6 +140,7 @@ impl Transcript {
     /// The last call's envelope.
     #[track_caller]
     pub fn last_reply(&self) -> Value {
-        parse(self.all("reply").last().expect("a reply"))
+        let reply = *self.all("reply").last().expect("a reply");
+        serde_json::from_str(reply).expect(reply)
     }
 }

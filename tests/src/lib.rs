@@ -1,37 +1,28 @@
-//! What the tests share: the real proxy, a mock upstream, built plugins and recorded requests.
+//! What the tests share: the SDK's `testing::proxy`, mock vendors, our plugins and recordings.
 //! Everything here panics on failure, with what a reader needs to see why.
 
 #![warn(missing_docs)]
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod c_host;
-mod client;
-mod host;
 mod library;
 mod official;
 mod proxies;
 mod python;
 mod recorded;
 mod redis;
-mod setup;
-mod upstream;
 mod vendors;
-mod wait;
 
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub use c_host::{CHost, Transcript, go_bytes, registration};
-pub use client::{Call, Event, Reply, Streaming, chat_request};
-pub use host::{Host, Output, host_schema};
-pub use library::{Library, example, fixture};
+pub use cliproxy_sdk::testing::proxy::*;
+pub use library::{example, fixture, host_schema};
 pub use official::{Client, Question};
-pub use proxies::{BEHIND_PROXY, Proxy, tls_before};
+pub use proxies::{BEHIND_PROXY, Carried, Proxy, TrustingMocks, tls_before};
 pub use python::python;
-pub use recorded::Recorded;
+pub use recorded::{Recorded, RecordedAnswer};
 pub use redis::Redis;
-pub use setup::{CLIENT_KEY, MANAGEMENT_KEY, MOCK_MODEL, Setup, UPSTREAM_KEYS};
-pub use upstream::{Answer, Received, Sender, Upstream, chat_chunk};
-pub use vendors::{Agent, VENDOR_KEY, Vendors};
-pub use wait::{PATIENCE, wait_for, wait_until};
+pub use vendors::{Agent, VENDOR_KEY, VendorProvider, Vendors};
 
 use std::{fs, path::Path};
 

@@ -11,7 +11,7 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rustls::{ServerConfig, ServerConnection, StreamOwned, pki_types::PrivatePkcs8KeyDer};
 
-use crate::{CLIENT_KEY, Host, Received, Setup, chat_request};
+use crate::{Received, Setup};
 
 /// A name that only these proxies can look up. To them it is loopback.
 pub const BEHIND_PROXY: &str = "provider.test";
@@ -26,7 +26,7 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    /// An `http`, `https` or `socks5` proxy. [`Received::route`] gives `name` for its requests.
+    /// An `http`, `https` or `socks5` proxy. [`Carried::route`] gives `name` for its requests.
     pub fn new(scheme: &'static str, name: &'static str) -> Self {
         let targets = Arc::new(Mutex::new(Vec::new()));
         let seen = targets.clone();
@@ -59,36 +59,27 @@ impl Proxy {
     }
 }
 
-impl Received {
+/// How a request reached the upstream.
+pub trait Carried {
     /// The name of the [`Proxy`] that carried it, or `direct`.
-    pub fn route(&self) -> &str {
+    fn route(&self) -> &str;
+}
+
+impl Carried for Received {
+    fn route(&self) -> &str {
         self.header("x-route").unwrap_or("direct")
     }
 }
 
-impl Setup {
+/// A host for tests with TLS.
+pub trait TrustingMocks {
     /// Has the host, and the plugins in it, trust the certificate of [`tls_before`].
-    pub fn trusting_mocks(self) -> Self {
-        self.file("mocks.pem", CERTIFICATE.cert.pem()).env("SSL_CERT_FILE", "mocks.pem")
-    }
+    fn trusting_mocks(self) -> Self;
 }
 
-impl Host {
-    /// Sends a chat request and reads nothing. Dropping the socket is the client leaving.
-    pub fn start_chat(&self, model: &str, stream: bool) -> TcpStream {
-        let body = chat_request(model, "hi", stream).to_string();
-        let mut socket = TcpStream::connect(&self.url()["http://".len()..]).unwrap();
-        let length = body.len();
-        let head = format!(
-            "host: proxy\r\nauthorization: Bearer {CLIENT_KEY}\r\ncontent-length: {length}"
-        );
-        write!(socket, "POST /v1/chat/completions HTTP/1.1\r\n{head}\r\n\r\n{body}").unwrap();
-        socket
-    }
-
-    /// How many chat requests the proxy has finished with, answered or not.
-    pub fn chats_ended(&self) -> usize {
-        self.log().matches("\"/v1/chat/completions\"").count()
+impl TrustingMocks for Setup {
+    fn trusting_mocks(self) -> Self {
+        self.file("mocks.pem", CERTIFICATE.cert.pem()).env("SSL_CERT_FILE", "mocks.pem")
     }
 }
 

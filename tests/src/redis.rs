@@ -4,7 +4,7 @@ use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
 
-use crate::{host::free_port, wait_until};
+use crate::{free_port, wait_until};
 
 /// A running server that keeps its data across a restart. Dropping it kills the process.
 pub struct Redis {

@@ -3,6 +3,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
+use cliproxy_sdk::protocol::Protocol;
 use serde_json::{Value, json};
 
 use crate::{CLIENT_KEY, Client, Host, Setup, python::Worker};
@@ -82,23 +83,22 @@ impl Vendors {
     }
 }
 
-impl Setup {
+/// A host in front of a vendor.
+pub trait VendorProvider {
     /// Serves `model` under each alias through the host's own provider for the format, from the
     /// server at `url` with [`VENDOR_KEY`].
-    pub fn provider(self, format: Client, url: &str, model: &str, aliases: &[&str]) -> Self {
-        let (key, path) = match format {
-            Client::Chat => ("openai-compatibility", "/v1"),
-            Client::Responses => ("codex-api-key", "/v1"),
-            Client::Messages => ("claude-api-key", ""),
-            Client::Gemini => ("gemini-api-key", ""),
+    fn provider(self, format: Client, url: &str, model: &str, aliases: &[&str]) -> Self;
+}
+
+impl VendorProvider for Setup {
+    fn provider(self, format: Client, url: &str, model: &str, aliases: &[&str]) -> Self {
+        let protocol = match format {
+            Client::Chat => Protocol::ChatCompletions,
+            Client::Responses => Protocol::Responses,
+            Client::Messages => Protocol::Anthropic,
+            Client::Gemini => Protocol::Gemini,
         };
-        let mut provider = match format {
-            Client::Chat => json!({"name": "mock", "api-key-entries": [{"api-key": VENDOR_KEY}]}),
-            _ => json!({"api-key": VENDOR_KEY}),
-        };
-        provider["base-url"] = format!("{url}{path}").into();
-        provider["models"] =
-            aliases.iter().map(|alias| json!({"name": model, "alias": alias})).collect();
-        self.set(key, &json!([provider]).to_string())
+        let models: Vec<_> = aliases.iter().map(|alias| (model, *alias)).collect();
+        self.serving(protocol, url, &[VENDOR_KEY], &models)
     }
 }

@@ -6,7 +6,7 @@ use cliproxy_abi::method::*;
 use serde_json::{Value, json};
 
 use super::go::{self, Pairs, Struct};
-use super::state::{OpenScope, PATIENCE, Queue};
+use super::state::{OpenScope, PATIENCE, Queue, Scope};
 use super::{Failure, Harness, Outcome, TestRequest};
 use crate::types::Format;
 
@@ -64,6 +64,20 @@ impl Harness {
         go::extend(&mut fields, request.credential.as_ref().map(|it| it.fields()).into());
         let reply = self.ask(("executor", EXECUTOR_HTTP_REQUEST), request, fields);
         reply.and_then(|reply| Outcome::from_http(&reply)).unwrap_or_else(Outcome::failed)
+    }
+
+    /// Runs an executor for a client that has just left.
+    pub(super) fn execute_abandoned(&self, request: &TestRequest) -> Result<(), Failure> {
+        let mut fields = self.executor_request(request)?;
+        let scope = self.host.open_scope(None);
+        self.host.update(|state| state.scopes.insert(scope.id.clone(), Scope { canceled: true }));
+        fields["host_callback_id"] = scope.id.as_str().into();
+        if request.stream {
+            fields["stream_id"] = self.host.lock().new_id().into();
+        }
+        let method = if request.stream { EXECUTOR_EXECUTE_STREAM } else { EXECUTOR_EXECUTE };
+        self.call_raw(method, &go::marshal(&fields));
+        Ok(())
     }
 
     fn run(&self, method: &str, request: &TestRequest) -> Outcome {

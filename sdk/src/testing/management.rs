@@ -12,7 +12,7 @@ impl Harness {
     /// Calls a route behind the management key. The path is below `/v0/management`, and one that
     /// the plugin did not register gives 404.
     pub fn manage(&self, request: &TestRequest) -> Outcome {
-        let mut outcome = self.serve(request, BASE, |routes| {
+        let mut outcome = self.answer_route(request, BASE, |routes| {
             let routes = routes.list("routes").iter();
             routes.filter(|route| !is_page(route) && method(route) == request.method).collect()
         });
@@ -30,7 +30,7 @@ impl Harness {
 
     /// Calls a route that needs no key. The path is below `/v0/resource/plugins/<id>`.
     pub fn resource(&self, request: &TestRequest) -> Outcome {
-        self.serve(request, &self.resource_base(), |routes| {
+        self.answer_route(request, &self.resource_base(), |routes| {
             let pages = routes.list("routes").iter().filter(|route| is_page(route));
             pages.chain(routes.list("resources")).filter(|_| request.method == "GET").collect()
         })
@@ -40,7 +40,7 @@ impl Harness {
         format!("/v0/resource/plugins/{}", self.id())
     }
 
-    fn serve(
+    fn answer_route(
         &self,
         request: &TestRequest,
         base: &str,

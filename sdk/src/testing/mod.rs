@@ -2,7 +2,7 @@
 //! a library's C ABI, and never touches the network.
 //!
 //! Start a [`Harness`], script the host's side with [`TestReply`] and [`TestCredential`], send a
-//! [`TestRequest`] to a capability, and read the [`Outcome`].
+//! [`TestRequest`] to a capability, and read the [`Outcome`]. [`proxy`] runs the real proxy instead.
 
 // Everything here is written from the host's behaviour in plain JSON. It shares no request or
 // reply type with the SDK, so that a mistake in one cannot hide a mistake in the other.
@@ -19,9 +19,11 @@ mod intercept;
 mod management;
 mod outcome;
 mod provider;
+pub mod proxy;
 mod request;
 mod script;
 mod select;
+mod serve;
 mod setup;
 mod shadow;
 mod since;
@@ -39,4 +41,5 @@ pub use request::{TestBody, TestRequest};
 pub use script::{Sent, TestReply};
 pub use select::{Picked, Routed, Verdict};
 pub use serde_json::{Value, json};
+pub use serve::Served;
 pub use setup::Setup;

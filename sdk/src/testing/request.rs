@@ -48,6 +48,7 @@ pub struct TestRequest {
     pub(super) credential: Option<TestCredential>,
     pub(super) candidates: Vec<TestCredential>,
     pub(super) providers: Vec<String>,
+    pub(super) leaves_after: Option<usize>,
     path: Option<String>,
     upstream: Option<Format>,
     prompt: Option<String>,
@@ -86,6 +87,7 @@ impl TestRequest {
             credential: None,
             candidates: Vec::new(),
             providers: Vec::new(),
+            leaves_after: None,
             path: None,
             upstream: None,
             prompt: None,
@@ -129,6 +131,12 @@ impl TestRequest {
     /// Asks for a stream.
     pub fn stream(self) -> Self {
         Self { stream: true, ..self }
+    }
+
+    /// Has the client of [`serve`](super::Harness::serve) leave once it has this many chunks. With
+    /// 0, or without a stream, it leaves as the request goes upstream.
+    pub fn leaves_after(self, chunks: usize) -> Self {
+        Self { leaves_after: Some(chunks), ..self }
     }
 
     /// Sets a header.
@@ -198,6 +206,12 @@ impl TestRequest {
 
     pub(super) fn body(&self) -> Vec<u8> {
         self.body_in(&self.format).unwrap_or_default()
+    }
+
+    /// The request as a hook passed it on.
+    pub(super) fn changed_to(&self, passed: &super::Outcome) -> Self {
+        let prompt = self.prompt.clone().filter(|_| passed.body == self.body());
+        Self { prompt, body: passed.body.clone(), headers: passed.headers.clone(), ..self.clone() }
     }
 
     /// The body for a reader of `format`, unless that takes a real translator.

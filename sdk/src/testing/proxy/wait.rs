@@ -8,7 +8,7 @@ use std::{
 /// How long anything may take before it counts as a hang. Generous, for a loaded machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
-pub(crate) fn poll<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
+pub(super) fn poll<T>(limit: Duration, mut check: impl FnMut() -> Option<T>) -> Option<T> {
     let deadline = Instant::now() + limit;
     loop {
         let expired = Instant::now() > deadline;

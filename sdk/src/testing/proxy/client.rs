@@ -1,17 +1,16 @@
 //! Calls to the proxy, whole and streamed.
 
 use std::{
-    io::{BufRead, BufReader, Read},
+    io::{self, BufReader, Read, Write},
+    net::TcpStream,
     time::Duration,
 };
 
+use http::Request;
 use serde_json::{Value, json};
-use ureq::{
-    Agent, BodyReader,
-    http::{HeaderMap, Request},
-};
+use ureq::Agent;
 
-use crate::{CLIENT_KEY, Host, MANAGEMENT_KEY, PATIENCE, wait_until};
+use super::{Host, PATIENCE, Reply, Streaming, wait_until};
 
 /// A chat-completions request with one user message.
 pub fn chat_request(model: &str, text: &str, stream: bool) -> Value {
@@ -21,7 +20,7 @@ pub fn chat_request(model: &str, text: &str, stream: bool) -> Value {
 impl Host {
     /// A call that carries the client key.
     pub fn call(&self, method: &str, path: &str) -> Call {
-        Call::new(method, &format!("{}{path}", self.url())).key(CLIENT_KEY)
+        Call::new(method, &format!("{}{path}", self.url())).key(&self.key)
     }
 
     /// A GET that carries the client key.
@@ -36,7 +35,7 @@ impl Host {
 
     /// A call to `/v0/management<path>` that carries the management key.
     pub fn manage(&self, method: &str, path: &str) -> Call {
-        self.call(method, &format!("/v0/management{path}")).key(MANAGEMENT_KEY)
+        self.call(method, &format!("/v0/management{path}")).key(&self.management_key)
     }
 
     /// A chat request for a whole reply.
@@ -47,6 +46,22 @@ impl Host {
     /// A chat request for a streamed reply.
     pub fn chat_stream(&self, model: &str, text: &str) -> Call {
         self.post("/v1/chat/completions", &chat_request(model, text, true))
+    }
+
+    /// Sends a chat request and reads nothing. Dropping the socket is the client leaving.
+    pub fn start_chat(&self, model: &str, stream: bool) -> TcpStream {
+        let body = chat_request(model, "hi", stream).to_string();
+        let mut socket = TcpStream::connect(&self.url()["http://".len()..]).unwrap();
+        let (key, length) = (&self.key, body.len());
+        let head =
+            format!("host: proxy\r\nauthorization: Bearer {key}\r\ncontent-length: {length}");
+        write!(socket, "POST /v1/chat/completions HTTP/1.1\r\n{head}\r\n\r\n{body}").unwrap();
+        socket
+    }
+
+    /// How many chat requests the proxy has finished with, answered or not.
+    pub fn chats_ended(&self) -> usize {
+        self.log().matches("\"/v1/chat/completions\"").count()
     }
 
     /// The ids in `/v1/models`.
@@ -129,8 +144,9 @@ impl Call {
     }
 
     /// Like [`send`](Self::send), for a test that expects a cut or a timeout.
-    pub fn try_send(self) -> Result<Reply, ureq::Error> {
-        let Streaming { status, headers, mut reader } = self.try_open()?;
+    pub fn try_send(self) -> io::Result<Reply> {
+        let Streaming { status, headers, mut reader } =
+            self.try_open().map_err(ureq::Error::into_io)?;
         let mut body = String::new();
         reader.read_to_string(&mut body)?;
         Ok(Reply { status, headers, body })
@@ -166,118 +182,5 @@ impl Call {
     fn without(mut self, name: &str) -> Self {
         self.headers.retain(|(other, _)| !other.eq_ignore_ascii_case(name));
         self
-    }
-}
-
-/// A reply that was read to its end.
-#[derive(Clone, Debug)]
-pub struct Reply {
-    /// The HTTP status.
-    pub status: u16,
-    /// The headers.
-    pub headers: HeaderMap,
-    /// The body, as it came.
-    pub body: String,
-}
-
-impl Reply {
-    /// Asserts a 200.
-    #[track_caller]
-    pub fn ok(self) -> Self {
-        assert_eq!(self.status, 200, "{}", self.body);
-        self
-    }
-
-    /// A header's first value.
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name).map(|value| value.to_str().unwrap())
-    }
-
-    /// The body as JSON.
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        parse(&self.body)
-    }
-
-    /// The body as server-sent events.
-    pub fn events(&self) -> Vec<Event> {
-        let mut body = self.body.as_bytes();
-        std::iter::from_fn(|| next_event(&mut body)).collect()
-    }
-
-    /// The text of a chat-completions reply, streamed or whole.
-    #[track_caller]
-    pub fn chat_text(&self) -> String {
-        let events = self.events();
-        if events.is_empty() {
-            return self.json()["choices"][0]["message"]["content"].as_str().unwrap_or("").into();
-        }
-        events.iter().map(Event::chat_text).collect()
-    }
-}
-
-/// A reply that is still arriving, as an iterator of events. Drop it to hang up.
-pub struct Streaming {
-    /// The HTTP status.
-    pub status: u16,
-    /// The headers.
-    pub headers: HeaderMap,
-    reader: BufReader<BodyReader<'static>>,
-}
-
-impl Iterator for Streaming {
-    type Item = Event;
-
-    fn next(&mut self) -> Option<Event> {
-        next_event(&mut self.reader)
-    }
-}
-
-/// One server-sent event.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Event {
-    /// The `event:` field.
-    pub name: Option<String>,
-    /// The `data:` fields, joined by newlines.
-    pub data: String,
-}
-
-impl Event {
-    /// The data as JSON.
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        parse(&self.data)
-    }
-
-    /// The text of a chat-completions chunk; empty if it has none.
-    pub fn chat_text(&self) -> String {
-        if self.data == "[DONE]" {
-            return String::new();
-        }
-        self.json()["choices"][0]["delta"]["content"].as_str().unwrap_or("").into()
-    }
-}
-
-// Not the SDK's parser, which is among the things tested.
-fn next_event(reader: &mut impl BufRead) -> Option<Event> {
-    let (mut name, mut data) = (None, Vec::new());
-    for line in reader.lines() {
-        let line = line.expect("the stream neither breaks nor hangs");
-        let value = |value: &str| value.strip_prefix(' ').unwrap_or(value).to_owned();
-        match line.split_once(':') {
-            Some(("event", text)) => name = Some(value(text)),
-            Some(("data", text)) => data.push(value(text)),
-            None if line.is_empty() && !data.is_empty() => break,
-            _ => {}
-        }
-    }
-    (!data.is_empty()).then(|| Event { name, data: data.join("\n") })
-}
-
-#[track_caller]
-pub(crate) fn parse(text: &str) -> Value {
-    match serde_json::from_str(text) {
-        Ok(value) => value,
-        Err(error) => panic!("not JSON ({error}): {text}"),
     }
 }
