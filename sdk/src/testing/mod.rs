@@ -35,6 +35,8 @@ mod upstream;
 pub use command::Exit;
 pub use credential::TestCredential;
 pub use execute::OpenStream;
+#[doc(hidden)]
+pub use go::decode_bodies;
 pub use harness::Harness;
 pub use outcome::{Failure, Outcome};
 pub use request::{TestBody, TestRequest};
