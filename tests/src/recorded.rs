@@ -52,10 +52,15 @@ impl Recorded {
     }
 }
 
-impl Answer {
+/// A vendor's reply from `tests/recordings`.
+pub trait RecordedAnswer {
     /// The recorded reply `text`, `reasoning`, `calls` or `cut`, in the format of the request's path,
     /// and streamed if it asks for that. The request is not checked, so this suits load tests.
-    pub fn recorded(request: &Received, name: &str) -> Self {
+    fn recorded(request: &Received, name: &str) -> Self;
+}
+
+impl RecordedAnswer for Answer {
+    fn recorded(request: &Received, name: &str) -> Self {
         let format = match request.path.split('?').next().unwrap().rsplit('/').next().unwrap() {
             "completions" => Client::Chat,
             "responses" => Client::Responses,
