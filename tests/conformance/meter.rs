@@ -170,6 +170,14 @@ fn each_ending_gives_one_record() {
 }
 
 #[test]
+fn a_reply_that_cannot_be_read_is_not_free() {
+    let (host, request) = (Harness::new::<Patching>(""), chat(json!({})));
+    host.intercept_before(&request);
+    host.intercept_response(&request, json!({"answer": "Hi"}));
+    assert_eq!(records(&host), ["Failed ~6+0"]);
+}
+
+#[test]
 fn a_panic_in_the_record_breaks_no_stream_and_keeps_no_slot() {
     for host in hosts() {
         let request = chat(json!({})).model("panic");

@@ -15,7 +15,10 @@ fn ask(host: &Harness, key: &str) -> Outcome {
     let admission = host.intercept_before(&request);
     if !admission.is_refused() {
         let usage = json!({"prompt_tokens": 50, "completion_tokens": 10});
-        host.intercept_response(&request, json!({"choices": [], "usage": usage}));
+        host.intercept_response(
+            &request,
+            json!({"choices": [{"message": {"content": "Hi"}}], "usage": usage}),
+        );
     }
     host.complete(&request, if admission.is_refused() { "rejected" } else { "succeeded" }).unwrap();
     admission

@@ -68,19 +68,16 @@ impl Tally {
     }
 
     pub fn record(&self, id: &str, mut ending: Ending) -> MeteredRequest {
-        if self.seen.has_failed
-            && !self.seen.is_finished
-            && ending.outcome == RequestOutcome::Succeeded
-        {
+        let (usage, is_estimated) = self.usage(ending.outcome);
+        if self.seen.is_broken() && ending.outcome == RequestOutcome::Succeeded {
             ending.outcome = RequestOutcome::Failed;
         }
-        let (usage, is_estimated) = self.usage(ending.outcome);
         MeteredRequest { id: id.into(), facts: self.facts.clone(), ending, usage, is_estimated }
     }
 
     fn usage(&self, outcome: RequestOutcome) -> (Usage, bool) {
         let (reported, has_content) = (self.seen.usage, self.facts.first_token.is_some());
-        let is_whole = outcome == RequestOutcome::Succeeded
+        let is_whole = (outcome == RequestOutcome::Succeeded && !self.seen.is_broken())
             || (self.seen.is_final && !self.facts.has_several_choices);
         if is_whole && reported.input() > 0 && (reported.output() > 0 || !has_content) {
             return (reported, false);
@@ -115,6 +112,11 @@ impl Tally {
 }
 
 impl Seen {
+    /// The reply reported a failure or could not be read, which the host does not notice.
+    fn is_broken(&self) -> bool {
+        self.has_failed && !self.is_finished
+    }
+
     /// Takes in one event, or a whole reply, and says whether it had usage.
     fn read(
         &mut self,

@@ -8,7 +8,7 @@ fn counts_survive_a_restart() -> Result<(), Failure> {
     for model in ["a", "a", "b"] {
         let request = TestRequest::chat("hi").model(model);
         let usage = json!({"prompt_tokens": 3, "completion_tokens": 5});
-        host.intercept_response(&request, json!({"choices": [], "usage": usage}));
+        host.intercept_response(&request, json!({"choices": [{"message": {"content": "Hi"}}], "usage": usage}));
         host.complete(&request, "succeeded")?;
     }
 

@@ -39,7 +39,8 @@ use crate::meter::MeteredRequest;
 ///
 /// # fn main() {
 /// let host = Harness::plugin::<Tokens>().id("tokens").start().unwrap();
-/// let reply = json!({"choices": [], "usage": {"prompt_tokens": 9, "completion_tokens": 2}});
+/// let usage = json!({"prompt_tokens": 9, "completion_tokens": 2});
+/// let reply = json!({"choices": [{"message": {"content": "Hi"}}], "usage": usage});
 /// host.intercept_response(&TestRequest::chat("hi"), reply);
 /// assert_eq!(host.manage(&TestRequest::get("/plugins/tokens/used")).json(), 11);
 /// # }
