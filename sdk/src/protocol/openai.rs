@@ -15,6 +15,7 @@ pub(super) fn read_content<'a>(content: Json<'_, 'a>) -> Result<Vec<Block<'a>>> 
         let kind = kind.text()?;
         blocks.push(match &*kind {
             "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
+                let Some(text) = text.present() else { return Ok(()) };
                 Block::Text(text.escaped()?)
             }
             _ => {

@@ -107,3 +107,17 @@ fn changes_are_written_in_any_format() {
         }
     }
 }
+
+#[test]
+fn a_text_part_with_no_text_is_passed_over() {
+    fuzz::check(
+        r#"{"system":[{"type":"text"}],"messages":[{"role":"system","content":[{"type":"text"}]}]}"#,
+    );
+}
+
+#[test]
+fn new_text_keeps_a_message_that_also_has_a_refusal() {
+    let chat = r#"{"messages":[{"role":"assistant","content":"A","refusal":"No."}]}"#;
+    let change = |conversation: &mut Conversation| conversation.set_text(0, "B").unwrap();
+    assert_eq!(edited(ChatCompletions, chat, change), chat.replace('A', "B"));
+}

@@ -130,6 +130,7 @@ fn plain_block<'a>(json: Json<'_, 'a>, blocks: &mut Vec<Block<'a>>) -> Result<()
     let [kind, text, control] = json.fields(["type", "text", "cache_control"])?;
     let kind = kind.text()?;
     blocks.push(if kind == "text" {
+        let Some(text) = text.present() else { return Ok(()) };
         Block::Text(text.escaped()?)
     } else {
         let meaning = meaning(&kind, json).unwrap_or(Meaning::Unknown);

@@ -1,8 +1,9 @@
 use crate::error::Result;
 use crate::protocol::conversation::content;
+use crate::protocol::conversation::media::Meaning;
 use crate::protocol::conversation::request::{Arguments, Block, Call, Outcome, Request};
 use crate::protocol::json::Json;
-use crate::protocol::{Role, Signature, openai};
+use crate::protocol::{Attachment, Role, Signature, openai};
 
 pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     let [messages, tools, limit, old_limit, temperature] =
@@ -72,7 +73,11 @@ fn message<'a>(json: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
         blocks.insert(0, Block::Reasoning(text.escaped()?));
     }
     if refusal.is_string() && refusal.is_set() {
-        blocks.push(Block::Text(refusal.escaped()?));
+        // Beside other text it is a part apart, since an edit has to leave the message one text.
+        blocks.push(match blocks.iter().any(|block| matches!(block, Block::Text(_))) {
+            true => Attachment::block("refusal".into(), refusal, Meaning::Text(refusal.escaped()?)),
+            false => Block::Text(refusal.escaped()?),
+        });
     }
     if old_call.is_set() || audio.is_set() {
         request.refuse_any(json, ["function_call", "audio"])?;
