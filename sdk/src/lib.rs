@@ -152,6 +152,13 @@ pub mod __private {
     #[cfg(feature = "testing")]
     pub use crate::ffi::loader::Library;
 
+    /// The events in a stream's chunks, however the host framed them. For the tool.
+    #[cfg(feature = "testing")]
+    pub fn events(chunks: &[String]) -> Vec<crate::Event> {
+        let mut splitter = crate::protocol::Splitter::default();
+        chunks.iter().filter_map(|it| splitter.events(it.as_bytes()).ok()).flatten().collect()
+    }
+
     pub fn models(models: impl IntoIterator<Item: Into<crate::Model>>) -> Vec<crate::Model> {
         models.into_iter().map(Into::into).collect()
     }

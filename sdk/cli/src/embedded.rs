@@ -16,12 +16,8 @@ pub struct Subject {
     /// A plugin library in any language [default: build the current package]
     #[arg(conflicts_with_all = ["package", "manifest_path", "release"])]
     library: Option<PathBuf>,
-    /// A setting, such as `deny=true` or `models=[a, b]`; repeat it for several
-    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
-    set: Vec<String>,
-    /// A YAML file with the plugin's settings
-    #[arg(long, value_name = "FILE", conflicts_with = "set")]
-    settings: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
     #[command(flatten)]
     pub host: HostVersion,
     /// Build with the release profile
@@ -29,6 +25,17 @@ pub struct Subject {
     release: bool,
     #[command(flatten)]
     cargo: cargo::Options,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Settings {
+    /// A setting, such as `deny=true` or `models=[a, b]`; repeat it for several
+    #[arg(long, value_name = "KEY=VALUE", value_parser = setting)]
+    set: Vec<String>,
+    /// A YAML file with the plugin's settings
+    #[arg(long, value_name = "FILE", conflicts_with = "set")]
+    settings: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -49,6 +56,12 @@ impl Subject {
     }
 
     pub fn settings(&self) -> Result<String> {
+        self.settings.yaml()
+    }
+}
+
+impl Settings {
+    pub fn yaml(&self) -> Result<String> {
         self.settings.as_deref().map_or_else(|| Ok(self.set.concat()), files::read_text)
     }
 }
@@ -63,7 +76,7 @@ impl HostVersion {
     }
 }
 
-fn id_of(library: &Path) -> String {
+pub fn id_of(library: &Path) -> String {
     let stem = library.file_stem().unwrap_or_default().to_string_lossy();
     cliproxy_abi::name::split(&stem).map_or("plugin", |(id, _)| id).to_owned()
 }

@@ -11,7 +11,6 @@ mod output;
 mod platform;
 mod probe;
 mod proxy;
-#[allow(dead_code)]
 mod recording;
 mod yaml;
 
@@ -33,12 +32,16 @@ enum Command {
     Inspect(command::inspect::Args),
     /// Load a plugin in the embedded host and send it a request
     Call(Box<command::call::Args>),
+    /// Send two plugins in any language the same calls, and show where they differ
+    Compare(command::compare::Args),
     /// Write the archives, checksums and registry entry that the plugin store needs
     Package(command::package::Args),
     /// Say why a proxy's plugins are not active or not called
     Doctor(command::doctor::Args),
     #[command(hide = true)]
     Probe(probe::Args),
+    #[command(hide = true)]
+    Play(command::compare::player::Args),
 }
 
 fn main() -> ExitCode {
@@ -50,9 +53,11 @@ fn main() -> ExitCode {
         Command::Install(args) => command::install::run(args),
         Command::Inspect(args) => command::inspect::run(args),
         Command::Call(args) => command::call::run(*args),
+        Command::Compare(args) => return command::compare::run(args),
         Command::Package(args) => command::package::run(args),
         Command::Doctor(args) => command::doctor::run(args),
         Command::Probe(args) => probe::serve(args),
+        Command::Play(args) => command::compare::player::serve(args),
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -75,7 +75,7 @@ impl Harness {
 
     /// A whole reply with this body, as it goes on to the client.
     pub fn intercept_response(&self, request: &TestRequest, body: impl Into<TestBody>) -> Outcome {
-        let mut outcome = Outcome::new(content_type("application/json"), body.into().0);
+        let mut outcome = Outcome::new(reply_headers(request, "application/json"), body.into().0);
         outcome.status = request.status;
         let mut fields = self.response_fields(request, &outcome.headers, true);
         go::extend(
@@ -99,7 +99,7 @@ impl Harness {
         request: &TestRequest,
         list: impl Into<TestBody>,
     ) -> Outcome {
-        let mut outcome = Outcome::new(content_type("application/json"), list.into().0);
+        let mut outcome = Outcome::new(reply_headers(request, "application/json"), list.into().0);
         if self.host.schema < since::MODEL_LIST_HOOKS {
             return outcome;
         }
@@ -139,7 +139,7 @@ impl Harness {
         request: &TestRequest,
         chunks: impl IntoIterator<Item: Into<TestBody>>,
     ) -> Outcome {
-        let mut stream = Outcome::new(content_type("text/event-stream"), Vec::new());
+        let mut stream = Outcome::new(reply_headers(request, "text/event-stream"), Vec::new());
         let chunks = chunks.into_iter().map(|chunk| chunk.into().0);
         let mut headers = stream.headers.clone();
         for (index, chunk) in (-1..).zip([Vec::new()].into_iter().chain(chunks)) {
@@ -281,8 +281,10 @@ impl Outcome {
     }
 }
 
-fn content_type(value: &str) -> Pairs {
-    vec![("Content-Type".to_owned(), value.to_owned())]
+/// Those that the test gave as the field `ResponseHeaders`, or else only a content type.
+fn reply_headers(request: &TestRequest, content_type: &str) -> Pairs {
+    let default = json!({"ResponseHeaders": {"Content-Type": [content_type]}});
+    request.with_overrides(default).pairs("ResponseHeaders")
 }
 
 fn request_formats(request: &TestRequest) -> Value {

@@ -2,6 +2,7 @@
 
 pub mod build;
 pub mod call;
+pub mod compare;
 pub mod doctor;
 pub mod inspect;
 pub mod install;

@@ -91,7 +91,7 @@ fn reply(outcome: &Outcome) -> Result<[(&'static str, Value); 3]> {
     Ok([("status", json!(outcome.status())), ("headers", headers.collect()), content])
 }
 
-fn pick(picked: Picked) -> Value {
+pub fn pick(picked: Picked) -> Value {
     match picked {
         Picked::Candidate(id) => json!({"candidate": id}),
         Picked::RoundRobin => json!({"delegate": "round-robin"}),
@@ -101,7 +101,7 @@ fn pick(picked: Picked) -> Value {
     }
 }
 
-fn route(routed: Routed) -> Value {
+pub fn route(routed: Routed) -> Value {
     match routed {
         Routed::Own => json!("its own executor"),
         Routed::Executor(id) => json!({"executor": id}),
@@ -110,7 +110,7 @@ fn route(routed: Routed) -> Value {
     }
 }
 
-fn verdict(verdict: Verdict) -> Vec<(&'static str, Value)> {
+pub fn verdict(verdict: Verdict) -> Vec<(&'static str, Value)> {
     match verdict {
         Verdict::Granted { principal, metadata } => vec![
             ("verdict", json!("granted")),

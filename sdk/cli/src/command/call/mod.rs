@@ -1,4 +1,4 @@
-mod answer;
+pub mod answer;
 mod request;
 
 use std::path::PathBuf;
