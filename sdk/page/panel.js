@@ -43,5 +43,6 @@ if (panel) {
   observer.observe(source, { attributeFilter: ["data-theme"] });
   addEventListener("pagehide", (event) => event.persisted || observer.disconnect());
   style.setProperty("--panel-toolbar", "76px");
+  style.setProperty("--panel-font", panel.getComputedStyle(panel.document.body).fontFamily);
   follow();
 }

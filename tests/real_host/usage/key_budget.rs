@@ -26,6 +26,18 @@ fn ten_thousand_mixed_requests_total_what_the_upstream_sent() {
 }
 
 #[test]
+fn the_page_shows_use_in_the_panel() {
+    if is_too_old() {
+        return;
+    }
+    let upstream = recorded();
+    let host = proxy(&upstream).plugin(library(), "").start();
+    ask(&host, Client::Chat, "gemini", false).send().ok();
+    let page = [&host.url(), MANAGEMENT_KEY, "key-budget", "gemini", "Key budgets", "密钥额度"];
+    python("usage_page.py", &page);
+}
+
+#[test]
 fn one_client_asking_in_a_row_is_never_refused() {
     if is_too_old() {
         return;
