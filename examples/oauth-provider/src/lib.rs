@@ -58,11 +58,8 @@ impl ModelProvider for Provider {
 
 impl Executor for Provider {
     fn reply(&self, cx: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {
-        let post = cx.http().post(self.settings.get().api_url.join("chat/completions"));
-        out.relay(
-            request,
-            Format::ChatCompletions,
-            post.bearer(&access_token(request.credential())?),
-        )
+        let url = self.settings.get().api_url.join("chat/completions");
+        let post = cx.http().post(url).bearer(&access_token(request.credential())?);
+        out.relay(request, Format::ChatCompletions, post)
     }
 }

@@ -108,7 +108,7 @@ impl ModelRequest<'_> {
         self
     }
 
-    /// Limits each wait of a [`stream`](Self::stream) for a chunk. The default is 5 minutes.
+    /// Limits each wait of a [`stream`](Self::stream) for a chunk. The default is 10 minutes.
     pub fn idle_timeout(mut self, limit: Duration) -> Self {
         self.timeouts.idle = Some(limit);
         self

@@ -16,7 +16,7 @@ use crate::sync::lock;
 
 const WHOLE_REPLY: Duration = Duration::from_secs(10 * 60);
 const WHOLE_STREAM: Duration = Duration::from_secs(60 * 60);
-const SILENCE: Duration = Duration::from_secs(5 * 60);
+const SILENCE: Duration = Duration::from_secs(10 * 60);
 
 /// What an author asked for.
 #[derive(Clone, Copy, Default)]

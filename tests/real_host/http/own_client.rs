@@ -106,7 +106,7 @@ fn the_relay_keeps_to_the_global_proxy() {
     assert!(is_from_own_client(&upstream.last()) && upstream.last().route() == "global");
 
     host.reload(|setup| with_global(setup, &proxy.url().replace("socks5", "socks")));
-    wait_until("the proxy to be refused", || host.chat("m", "hi").send().status == 502);
+    wait_until("the proxy to be refused", || host.chat("m", "hi").send().status == 503);
 }
 
 #[test]

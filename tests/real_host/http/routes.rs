@@ -132,10 +132,12 @@ fn an_invalid_global_proxy_fails_those_that_would_use_it_until_it_is_mended() {
     let (upstream, global) = (provider(), Proxy::new("http", "global"));
     let credentials = [("neither", json!({})), ("direct", json!({"proxy_url": "direct"}))];
     let setup = courier(&upstream.url(), "", &credentials);
-    let host = with_global(setup, &global.url().replace("http:", "htp:")).without_cooling().start();
+    let host = with_global(setup, &global.url().replace("http:", "htp:")).start();
     credentials.iter().for_each(|(key, _)| host.wait_for_model(key));
+    assert_ne!(host.chat("neither", "hi").send().status, 200);
+    // It has not cooled down, so the next request is told the cause too.
     let reply = host.chat("neither", "hi").send();
-    assert!(reply.status == 502 && reply.body.contains("`proxy-url`"), "{reply:?}");
+    assert!(reply.status >= 500 && reply.body.contains("`proxy-url`"), "{reply:?}");
     host.chat("direct", "hi").send().ok();
 
     host.reload(|setup| with_global(setup, global.url()));

@@ -119,7 +119,9 @@ impl<P: ModelProvider> Recovery<P> {
     fn retry(&self, link: &Arc<Link>, plugin: &Weak<P>, id: &str) {
         loop {
             let failed = lock(&self.retrying).get(id).cloned().flatten();
-            let asked = failed.as_ref().and_then(|failed| failed.error.retry_after());
+            let limited =
+                failed.filter(|last| last.error.status() == Some(StatusCode::TOO_MANY_REQUESTS));
+            let asked = limited.and_then(|failed| failed.error.retry_after());
             if !sleep(link, asked.unwrap_or_default().max(RETRY_INTERVAL)) {
                 return;
             }

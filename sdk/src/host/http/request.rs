@@ -10,7 +10,7 @@ use super::keys::Keys;
 use super::routing::{self, Carrier};
 use super::through_host::HostRequest;
 use super::{HttpStream, Message, without_credentials};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, located};
 use crate::host::Context;
 use crate::host::watch::{Canceller, Timeouts, Watch};
 use crate::sync::lock;
@@ -116,7 +116,7 @@ impl<'a> HttpRequest<'a> {
     }
 
     /// Limits each wait of a [`stream`](Self::stream): for its headers, and then for more bytes.
-    /// The default is 5 minutes.
+    /// The default is 10 minutes.
     pub fn idle_timeout(mut self, limit: Duration) -> Self {
         self.timeouts.idle = Some(limit);
         self
@@ -149,12 +149,12 @@ impl<'a> HttpRequest<'a> {
     #[track_caller]
     pub fn send(self) -> Result<Response> {
         let deadline = self.timeouts.for_whole_reply(self.cx);
-        let (request, message, watch) = self.finish()?;
-        let mut response = match request {
-            Ready::Host(request) => request.send(&watch, deadline)?,
+        let (request, message, watch) = located(self.finish())?;
+        let mut response = located(match request {
+            Ready::Host(request) => request.send(&watch, deadline),
             #[cfg(feature = "http-client")]
-            Ready::Own(request) => request.send(watch, deadline)?,
-        };
+            Ready::Own(request) => request.send(watch, deadline),
+        })?;
         let keys = Keys::Unsearched(message);
         let redacted = match response.status.is_success() {
             true => keys.remove_from_failure(&response.body),
@@ -168,12 +168,12 @@ impl<'a> HttpRequest<'a> {
     #[track_caller]
     pub fn stream(self) -> Result<HttpStream> {
         let deadline = self.timeouts.for_stream(self.cx);
-        let (request, message, watch) = self.finish()?;
-        let reply = match request {
-            Ready::Host(request) => request.stream(watch, deadline)?,
+        let (request, message, watch) = located(self.finish())?;
+        let reply = located(match request {
+            Ready::Host(request) => request.stream(watch, deadline),
             #[cfg(feature = "http-client")]
-            Ready::Own(request) => request.stream(watch, deadline)?,
-        };
+            Ready::Own(request) => request.stream(watch, deadline),
+        })?;
         Ok(HttpStream::new(&message, reply))
     }
 

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 use serde_json::{Map, Value};
 
 use super::route::{Route, unusable};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::types::Headers;
 use crate::wire;
 
@@ -76,7 +76,7 @@ impl Global {
     pub fn new(setting: &str) -> Self {
         let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
         Self {
-            route: Route::parse("the `proxy-url` in the proxy's config", setting),
+            route: Route::parse("the `proxy-url` in the proxy's config", setting).map_err(for_all),
             has_proxy_variables: ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"]
                 .into_iter()
                 .any(is_set),
@@ -107,7 +107,7 @@ pub(super) fn choose(
         "this plugin was built without the `http-client` feature of cliproxy-sdk";
 
     if wants_own_client && !HAS_OWN_CLIENT {
-        return Err(unusable("the SDK's own HTTP client", NO_OWN_CLIENT));
+        return Err(for_all(unusable("the SDK's own HTTP client", NO_OWN_CLIENT)));
     }
     let hosts_route = || global.as_ref().map_or(Ok(None), |global| global.route_to(url));
     match credential.map_or(Ok(None), |credential| credential.route.clone())? {
@@ -122,6 +122,11 @@ pub(super) fn choose(
             Ok(route.map_or(Carrier::Host, Carrier::OwnClient))
         }
     }
+}
+
+/// A fault that is no credential's, and so must not cool one down.
+fn for_all(error: Error) -> Error {
+    Error::unavailable(error.to_string())
 }
 
 /// Go never applies the proxy variables to these.

@@ -20,17 +20,23 @@ use crate::types::{Headers, Response};
 
 const MAX_REDIRECTS: usize = 10;
 const CHUNK: usize = 16 << 10;
+/// An upstream that never ends its replies must not get a thread and a connection for each.
+const MAX_DRAINING: usize = 64;
 
 /// The host's client takes these from the request itself, whatever its headers say.
 const COMPUTED_HEADERS: [&str; 4] = ["Host", "Content-Length", "Transfer-Encoding", "Trailer"];
 
 /// One pool of connections for all routes. ureq keys it by proxy as well as by address.
 #[derive(Default)]
-pub(super) struct Client(OnceLock<Agent>);
+pub(super) struct Client {
+    agent: OnceLock<Agent>,
+    /// Each thread that reads the end of a reply holds a clone.
+    draining: Arc<()>,
+}
 
 impl Client {
     pub fn close(&self) {
-        self.0.get().cloned().into_iter().for_each(Agent::shutdown);
+        self.agent.get().cloned().into_iter().for_each(Agent::shutdown);
     }
 }
 
@@ -66,7 +72,7 @@ impl OwnRequest {
                 watch.on_interrupt(move || handle.shutdown());
                 agent
             }
-            false => watch.link.http.client.0.get_or_init(agent::new).clone(),
+            false => watch.link.http.client.agent.get_or_init(agent::new).clone(),
         };
         let Message { method, url, .. } = &*self.message;
         let name = format!("{method} {} ({})", without_credentials(url), self.route);
@@ -188,8 +194,13 @@ impl Source for Body {
 
     fn finish(self: Box<Self>) {
         let link = self.call.watch.link.clone();
+        let draining = link.http.client.draining.clone();
+        if Arc::strong_count(&draining) > MAX_DRAINING {
+            return;
+        }
         // On another thread, since an upstream need not end its reply after the last event.
-        let _ = link.spawn("http", move || {
+        let _ = link.spawn_for_request("http", move || {
+            let _draining = draining;
             let _ = io::copy(&mut self.reader.take(CHUNK as u64), &mut io::sink());
             Ok(())
         });
