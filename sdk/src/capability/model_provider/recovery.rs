@@ -112,7 +112,9 @@ impl<P: ModelProvider> Recovery<P> {
         let renewed = renewed?;
         let frame = with_content(call.frame, renewed.applied_to(request.credential())?)?;
         let mut models = list(&wire::parse("request", &frame)?)?;
-        models.update = Some(renewed.then(models.update.unwrap_or_default()));
+        // The host reads the new tokens from the file. An update of ours would also put back its
+        // record as it was before, which can delay the next refresh by a minute.
+        models.update = models.update.map(|update| renewed.then(update));
         Ok(models)
     }
 
