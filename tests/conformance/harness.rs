@@ -1,5 +1,7 @@
 //! The harness against the recordings: playing v7.2.140, it sends the fields that v7.2.140 sent.
 
+mod serve;
+
 use std::{collections::BTreeSet, sync::Mutex};
 
 use cliproxy_abi::method;

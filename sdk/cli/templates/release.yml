@@ -41,6 +41,14 @@ jobs:
             jq -j '.packages[] | select(.name == "cliproxy-sdk") | .manifest_path')
           cargo install --locked --path "${sdk%Cargo.toml}cli" --target-dir "$RUNNER_TEMP/tool"
       - run: cargo test --locked -p {{id}}
+      - name: Test in an old proxy and in the newest
+        if: runner.os == 'Linux'
+        run: |
+          old=$(cargo cliproxy host v7.2.140)
+          newest=$(cargo cliproxy host)
+          for proxy in "$old" "$newest"; do
+            CLIPROXY_HOST=$proxy cargo test --locked -p {{id}} -- --ignored
+          done
       - name: Package
         env:
           TARGETS: ${{ matrix.targets }}

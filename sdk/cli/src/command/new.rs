@@ -158,6 +158,7 @@ impl Template {
             ($folder:literal $(, $more:literal)*) => {&[
                 ("src/lib.rs", include_str!(concat!("../../templates/", $folder, "/lib.rs"))),
                 ("src/tests.rs", include_str!(concat!("../../templates/", $folder, "/tests.rs"))),
+                ("tests/proxy.rs", include_str!(concat!("../../templates/", $folder, "/proxy.rs"))),
                 $((
                     concat!("src/", $more),
                     include_str!(concat!("../../templates/", $folder, "/", $more)),
