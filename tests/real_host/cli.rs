@@ -1,5 +1,8 @@
 //! `cargo cliproxy`, from an empty folder outside the checkout to a request that the proxy serves.
 
+#[cfg(unix)]
+mod dev;
+
 use std::{
     env::{self, consts::DLL_SUFFIX, consts::EXE_SUFFIX},
     fs,
@@ -38,6 +41,15 @@ fn python_path() -> PathBuf {
     env::var_os("CLIPROXY_PYTHON").unwrap_or("python3".into()).into()
 }
 
+fn templates() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("templates")
+}
+
+/// As an absolute path, for commands that run outside the checkout.
+fn host_program() -> PathBuf {
+    find_program().unwrap().expect("CLIPROXY_HOST is set")
+}
+
 struct Project {
     id: String,
     parent: TempDir,
@@ -66,7 +78,7 @@ impl Project {
         let mut cargo = Command::new(env!("CARGO"));
         cargo.args(args).current_dir(self.path("")).env("PATH", path.unwrap());
         // All projects share their dependencies' builds.
-        cargo.env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("templates"));
+        cargo.env("CARGO_TARGET_DIR", templates()).env_remove("CARGO_BUILD_BUILD_DIR");
         cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
         cargo
     }
@@ -97,6 +109,11 @@ fn released(template: &str) -> (Project, Library) {
             succeed(test.env("CARGO_TERM_COLOR", "never").env("CLIPROXY_TEST_SCHEMA", schema));
         assert!(tested.contains("test result: ok. 1 passed"), "{tested}");
     }
+    let mut test = project.cargo(&["test", "--test", "proxy", "--", "--ignored"]);
+    let tested = test.env("CLIPROXY_HOST", host_program()).output().unwrap();
+    let passed = String::from_utf8_lossy(&tested.stdout).contains("test result: ok. 1 passed");
+    // Schema 1 tells no plugin that a request has ended.
+    assert_eq!(passed, template != "dashboard" || host_schema() >= 2, "{tested:?}");
 
     let package = ["cliproxy", "package", "--locked", "--tag", "v0.1.0", "--out", "dist"];
     let written = succeed(&mut project.cargo(&package));
@@ -216,7 +233,10 @@ fn the_dashboard_template_counts_and_doctor_leaves_its_state_alone() {
     host.chat(MOCK_MODEL, "hi").send().ok();
     let counts = || host.manage("GET", "/plugins/my-dashboard/counts").send().json();
     assert_eq!(counts(), json!([{"model": MOCK_MODEL, "requests": 1, "tokens": 8}]));
-    host.get("/v0/resource/plugins/my-dashboard/index.html").anonymous().send().ok();
+    python(
+        "usage_page.py",
+        &[&host.url(), MANAGEMENT_KEY, "my-dashboard", MOCK_MODEL, "Requests", "请求数"],
+    );
 
     let state = host.dir().join("plugins/data/my-dashboard/counts.state");
     let saved = wait_for("the saved state", || fs::read(&state).ok());

@@ -122,6 +122,10 @@ pub fn host_target() -> Result<Target> {
 }
 
 impl Options {
+    pub fn add_feature(&mut self, feature: &str) {
+        self.features.push(feature.to_owned());
+    }
+
     /// The package that `-p` names, or else the only plugin among those cargo would build.
     pub fn plugin(&self) -> Result<Plugin<'_>> {
         let mut metadata = command();
@@ -160,6 +164,10 @@ impl Options {
 }
 
 impl Plugin<'_> {
+    pub fn folder(&self) -> &Path {
+        self.package.manifest_path.parent().unwrap_or(Path::new("."))
+    }
+
     /// Builds the library and returns cargo's file. Naming a target makes a Linux build portable.
     pub fn build(&self, release: bool, target: Option<&Target>) -> Result<PathBuf> {
         let options = self.options;

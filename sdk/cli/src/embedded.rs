@@ -61,6 +61,11 @@ impl Subject {
 }
 
 impl Settings {
+    /// The file that holds them, unless that is standard input.
+    pub fn file(&self) -> Option<&Path> {
+        self.settings.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
     pub fn yaml(&self) -> Result<String> {
         self.settings.as_deref().map_or_else(|| Ok(self.set.concat()), files::read_text)
     }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -29,6 +30,11 @@ pub fn read_text(path: &Path) -> Result<String> {
         let line = valid.split(|&byte| byte == b'\n').count();
         anyhow!("line {line} of {} is not UTF-8; save the file as UTF-8", path.display())
     })
+}
+
+pub fn read_object(file: &Path) -> Result<Value> {
+    let object = serde_json::from_str(&read_text(file)?);
+    object.map(Value::Object).with_context(|| format!("{} is not a JSON object", file.display()))
 }
 
 /// Writes by rename. Nobody sees half a file, and a process that has the old one mapped keeps it.

@@ -12,6 +12,7 @@ mod platform;
 mod probe;
 mod proxy;
 mod recording;
+mod releases;
 mod yaml;
 
 use std::{env, process::ExitCode};
@@ -24,6 +25,10 @@ use clap::Parser;
 enum Command {
     /// Create a plugin crate with a test and a release workflow
     New(command::new::Args),
+    /// Run a plugin in a real proxy, and swap it at each save
+    Dev(Box<command::dev::Args>),
+    /// Download a release of the proxy, and print the path of its program
+    Host(command::host::Args),
     /// Build a plugin and give it the file name that the proxy expects
     Build(command::build::Args),
     /// Build a plugin and put it into a proxy's plugin folder
@@ -49,6 +54,8 @@ fn main() -> ExitCode {
     let args = env::args_os().enumerate().filter(|(at, arg)| *at != 1 || arg != "cliproxy");
     let result = match Command::parse_from(args.map(|(_, arg)| arg)) {
         Command::New(args) => command::new::run(args),
+        Command::Dev(args) => command::dev::run(*args),
+        Command::Host(args) => command::host::run(args),
         Command::Build(args) => command::build::run(args),
         Command::Install(args) => command::install::run(args),
         Command::Inspect(args) => command::inspect::run(args),

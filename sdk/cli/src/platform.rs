@@ -74,6 +74,13 @@ pub struct Release([u32; 3]);
 /// The glibc that the proxy's own Linux builds need.
 pub const STORE_GLIBC: Release = Release([2, 17, 0]);
 
+impl Release {
+    /// With all three numbers, as upstream's tags have them.
+    pub fn in_full(self) -> String {
+        self.0.map(|number| number.to_string()).join(".")
+    }
+}
+
 impl FromStr for Release {
     type Err = Error;
 

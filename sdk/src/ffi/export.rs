@@ -118,7 +118,11 @@ unsafe fn call(
         let instance = INSTANCES[slot].load();
         let instance =
             instance.as_ref().ok_or_else(|| Error::internal("the plugin has shut down"))?;
-        Ok(instance.call(method.to_str()?, request))
+        let method = method.to_str()?;
+        let answer = instance.call(method, request);
+        #[cfg(feature = "record")]
+        crate::wire::tap::call(method, request);
+        Ok(answer)
     });
     // A boxed slice has no spare capacity, so its length is enough to free it.
     let answer =

@@ -48,7 +48,10 @@ impl Transport for HostTable {
             ));
         }
         // SAFETY: the host's reply has that many bytes, and lives until it is freed below.
-        read(unsafe { slice::from_raw_parts(reply.buffer.ptr, reply.buffer.len) });
+        let envelope = unsafe { slice::from_raw_parts(reply.buffer.ptr, reply.buffer.len) };
+        #[cfg(feature = "record")]
+        crate::wire::tap::callback(method, request, envelope);
+        read(envelope);
         Ok(())
     }
 }

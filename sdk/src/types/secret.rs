@@ -47,13 +47,15 @@ impl Secret {
 
 impl From<String> for Secret {
     fn from(value: String) -> Self {
+        #[cfg(feature = "record")]
+        crate::wire::tap::secret(&value);
         Self(value.into())
     }
 }
 
 impl From<&str> for Secret {
     fn from(value: &str) -> Self {
-        Self(value.into())
+        value.to_owned().into()
     }
 }
 

@@ -6,6 +6,8 @@ pub(crate) mod envelope;
 mod lazy;
 mod message;
 mod prose;
+#[cfg(feature = "record")]
+pub(crate) mod tap;
 mod text;
 pub(crate) mod time;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cliproxy_sdk::testing::{Harness, TestReply};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::answer::{Answer, Capability};
 use crate::{
@@ -87,14 +87,9 @@ fn ask(host: &Harness, settings: &str, args: &Args) -> Result<Answer> {
         return capability.ask(host, &args.client.request(host)?, args.client.has_path());
     };
     let reply = match (&args.request, &args.replay) {
-        (Some(file), _) => host.call(method, read_object(file)?),
+        (Some(file), _) => host.call(method, files::read_object(file)?),
         (_, Some(file)) => host.replay(method, files::read_text(file)?.as_bytes()),
         _ => host.call(method, json!({})),
     };
     Ok(Answer::of_method(method, reply.map_err(answer::failed)?))
-}
-
-fn read_object(file: &std::path::Path) -> Result<Value> {
-    let object = serde_json::from_str(&files::read_text(file)?);
-    object.map(Value::Object).with_context(|| format!("{} is not a JSON object", file.display()))
 }

@@ -49,7 +49,7 @@ impl Options {
     pub fn request(&self, host: &Harness) -> Result<TestRequest> {
         let credential = self.credential.as_deref().map(|file| -> Result<_> {
             let name = file.file_name().unwrap_or_default().to_string_lossy();
-            Ok(TestCredential::new(name, super::read_object(file)?))
+            Ok(TestCredential::new(name, files::read_object(file)?))
         });
         let credential = credential.transpose()?;
         let first_model = || {
