@@ -19,6 +19,39 @@
 //! Handlers are synchronous and run on many threads at once. They reach the host through
 //! [`Context`], and its log through the [`log`] crate's macros.
 //!
+//! The guide, `docs/guide.md` in the repository, goes from nothing to a published plugin.
+//!
+//! # By task
+//!
+//! | To | Implement | With |
+//! |---|---|---|
+//! | Serve a model, or relay to an upstream | [`Executor`] | [`Writer`], [`Conversation`], [`protocol`] |
+//! | List models | [`ModelRegistrar`], [`ModelProvider`] | [`Model`] |
+//! | Log in to accounts, and report their quota | [`AuthProvider`], [`QuotaProvider`] | [`Account`], `oauth` |
+//! | Choose a request's credential or provider | [`Scheduler`], [`ModelRouter`] | [`Pick`], [`Route`] |
+//! | Let clients in | [`FrontendAuth`] | [`Secret`] |
+//! | Change or refuse a request | [`RequestInterceptor`], [`BodyPatcher`] | [`Edit`], [`Texts`] |
+//! | Change a reply | [`ResponseInterceptor`], [`StreamRewriter`], [`ChunkInterceptor`] | [`Texts`], [`Passage`] |
+//! | Adjust the host's translation | [`RequestTranslator`], [`RequestNormalizer`], [`ResponseTranslator`], [`ResponseNormalizer`], [`ThinkingApplier`] | [`Format`] |
+//! | Count and limit use | [`Meter`] | [`limits`], `database` |
+//! | Watch requests | [`RequestCompletion`], [`UsageObserver`], [`WebSocketObserver`] | [`PerRequest`] |
+//! | Add pages, routes or flags | [`Management`], [`CommandLine`] | [`Routes`] |
+//! | Work in the background | [`Lifecycle`] | [`Timers`], [`Saved`] |
+//! | Use what a newer host has added | [`Extension`] | [`Context::call`] |
+//!
+//! # Cargo features
+//!
+//! None is on by default.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `http-client` | The SDK's own HTTP client, which a credential with its own proxy needs |
+//! | `oauth` | The module `oauth`, a login kit, and `http-client` |
+//! | `matcher` | `protocol::Matcher`, the search for words and patterns in a stream |
+//! | `redis` | [`Limits`](limits::Limits) that replicas share |
+//! | `sqlite` | The module `database` |
+//! | `testing` | The module `testing`, for `[dev-dependencies]` |
+//!
 //! # Fields
 //!
 //! The struct is built once, at registration, and kept across reloads.

@@ -1,4 +1,4 @@
-//! Spreads requests over the credentials, and rests one that was rate-limited until its retry time.
+//! Spreads requests over the credentials, and cools a rate-limited one down until its retry time.
 
 #[cfg(test)]
 mod tests;
@@ -21,9 +21,9 @@ const FORGET_AFTER: Duration = Duration::from_secs(7 * 24 * 60 * 60);
 #[derive(Deserialize, Config)]
 #[serde(default)]
 struct Settings {
-    /// How long a credential rests after a 429 that names no retry time.
+    /// How long a credential cools down after a 429 that names no retry time.
     default_rest: Duration,
-    /// The longest rest, whatever the upstream asks for.
+    /// The longest cooldown, whatever the upstream asks for.
     longest_rest: Duration,
 }
 

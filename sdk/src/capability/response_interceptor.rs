@@ -51,7 +51,7 @@ message! {
         "Body" body: Body<'a> => &Body<'a>,
         /// The request's headers.
         "RequestHeaders" request_headers: Headers<'a> => &Headers<'a>,
-        /// The request as the client sent it.
+        /// The request in the client's format, after the request interceptors' edits.
         "OriginalRequest" original_request: Body<'a> => &Body<'a>,
         /// The request as the interceptors left it.
         "RequestBody" intercepted_request: Body<'a> => &Body<'a>,

@@ -32,7 +32,7 @@ message! {
         "Model" model: Text<'a> => &str,
         /// Whether the body is a chunk of a stream, which may have SSE framing.
         "Stream" is_stream: Option<bool> => bool,
-        /// The request as the client sent it.
+        /// The request in the client's format, after the request interceptors' edits.
         "OriginalRequest" original_request: Body<'a> => &Body<'a>,
         /// The request as the upstream got it.
         "TranslatedRequest" upstream_request: Body<'a> => &Body<'a>,

@@ -91,7 +91,7 @@ pub struct CredentialInfo {
     pub status_message: String,
     /// Whether it is switched off.
     pub disabled: bool,
-    /// Whether it is resting after a failure.
+    /// Whether it is cooling down after a failure.
     pub unavailable: bool,
     /// Whether it exists only in memory.
     pub runtime_only: bool,
@@ -220,7 +220,7 @@ pub struct Affinity {
     pub observed_at: Option<SystemTime>,
     /// Whether it is switched off.
     pub disabled: bool,
-    /// Whether it is resting after a failure.
+    /// Whether it is cooling down after a failure.
     pub unavailable: bool,
 }
 

@@ -24,7 +24,7 @@ message! {
         "Format" output_format: Text<'a> => Format,
         /// Whether the client wants a stream.
         "Stream" is_stream: Option<bool> => bool,
-        /// The body as the client sent it.
+        /// The body in the client's format, after the request interceptors' edits.
         "OriginalRequest" original_request: Body<'a> => &Body<'a>,
         /// Gemini's `alt` parameter, or a variant of the route such as `responses/compact`.
         "Alt" alt: Text<'a> => Option<&str>,

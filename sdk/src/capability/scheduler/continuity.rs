@@ -11,7 +11,7 @@ use crate::types::{Fields, Headers, RequestMetadata};
 use crate::wire::{List, Text, View, message, time::Time};
 
 message! {
-    /// A Codex request that could wait for a resting credential.
+    /// A Codex request that could wait for a credential's cooldown to end.
     pub struct ContinuityRequest<'a> {
         /// The request's id.
         "request_id" request_id: Text<'a> => &str,
@@ -50,11 +50,11 @@ message! {
         "priority" priority: Option<i64> => i64,
         /// Such as `active` or `error`.
         "status" status: Text<'a> => &str,
-        /// Whether it is resting.
+        /// Whether it is cooling down.
         "in_cooldown" is_resting: Option<bool> => bool,
-        /// Why it is resting.
+        /// Why it is cooling down.
         "cooldown_reason" cooldown_reason: Text<'a> => Option<&str>,
-        /// When its rest ends.
+        /// When its cooldown ends.
         "cooldown_until" cooldown_until: Time<'a> => Option<SystemTime>,
         /// What the host noted about it.
         "attributes" attributes: Fields<'a> => &Fields<'a>,
@@ -62,7 +62,7 @@ message! {
 }
 
 impl<'a> ContinuityRequest<'a> {
-    /// The credentials, resting ones included.
+    /// The credentials, those that are cooling down included.
     pub fn candidates(&self) -> std::slice::Iter<'_, ContinuityCandidate<'a>> {
         self.candidates.0.iter()
     }
