@@ -7,6 +7,7 @@ mod completion;
 mod database;
 mod errors;
 mod executor;
+mod filters;
 mod form;
 mod half_an_emoji;
 mod harness;

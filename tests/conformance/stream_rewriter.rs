@@ -67,7 +67,7 @@ fn events_are_changed_before_their_text() {
 fn held_text_goes_out_ahead_of_the_closing_event() {
     let sent =
         Harness::new::<Scripted>("").intercept_chunks(&request(), [&*text("a"), &text("b"), STOP]);
-    assert_eq!(sent.chunks(), [text("AB") + &text("") + STOP]);
+    assert_eq!(sent.chunks(), [text(""), text(""), text("AB") + STOP]);
 }
 
 #[test]
@@ -84,8 +84,9 @@ fn after_a_failure_the_client_gets_one_error_and_no_more() {
     for (model, cause) in [("fine", "panicked"), ("broken", "cannot tell")] {
         let chunks = [text("held"), text("panic"), text("later."), STOP.into()];
         let sent = host.intercept_chunks(&request().model(model), chunks);
-        assert_eq!(sent.chunks().len(), 1, "{sent:?}");
-        assert!(sent.text().starts_with("event: error\n") && !sent.text().contains("held"));
+        let rest = Vec::from_iter(sent.chunks().iter().filter(|chunk| **chunk != text("")));
+        assert!(matches!(rest[..], [only] if only.starts_with("event: error\n")), "{sent:?}");
+        assert!(!sent.text().contains("held"));
         assert!(host.logged(cause));
     }
 }
@@ -93,7 +94,7 @@ fn after_a_failure_the_client_gets_one_error_and_no_more() {
 #[test]
 fn a_retry_starts_afresh_and_completion_frees_the_stream() {
     let (host, request) = (Harness::new::<Scripted>(""), request().id("r1"));
-    assert_eq!(host.intercept_chunks(&request, [text("first")]).text(), "");
+    assert_eq!(host.intercept_chunks(&request, [text("first")]).text(), text(""));
     assert_eq!(host.intercept_chunks(&request, [text("second."), text("x")]).content(), "SECOND.");
 
     host.complete(&request, "succeeded").unwrap();

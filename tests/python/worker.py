@@ -6,6 +6,7 @@ import sys
 
 import editing
 import losses
+import masking
 from clients import CLIENTS, outcome
 from vendors.server import Vendors, greeting
 
@@ -43,7 +44,17 @@ def edit(vendors, **options):
     return found
 
 
-JOBS = {job.__name__: job for job in (ask, serve, requests, measure, edit)}
+def mask(vendors, client=None, **options):
+    if client:
+        start = functools.partial(CLIENTS[client], **options)
+        found = masking.converse(SERVERS[vendors], start)
+    else:
+        found = masking.edit(SERVERS[vendors], **options)
+    SERVERS[vendors].play(greeting)
+    return found
+
+
+JOBS = {job.__name__: job for job in (ask, serve, requests, measure, edit, mask)}
 
 for line in sys.stdin:
     job, arguments = json.loads(line)

@@ -13,6 +13,7 @@ mod protocols;
 mod rig;
 mod safety;
 mod scheduler;
+mod secret_mask;
 mod settings;
 mod usage;
 mod word_filter;

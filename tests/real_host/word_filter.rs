@@ -57,8 +57,11 @@ fn words_are_replaced_both_ways_and_nothing_else_changes() {
     text_goes_out_before_the_stream_ends(&host, &upstream);
     an_unreadable_event_ends_the_stream(&host, &upstream);
 
-    // Every piece ends in something that could become a word.
-    let pieces = ["h", "unter", "s projekt", " ü", "b hunter2", "2 hunt"];
+    no_finish_reason_loses_only_what_is_held(&host, &upstream);
+    a_word_is_found_around_other_chunks(&host, &upstream);
+
+    // No piece ends in something that could become a word.
+    let pieces = ["hunters ", "projekt üb,", " hunter22", " hunt."];
     upstream.answer_with(move |request| Answer::chat(request, &pieces));
     let traffic = || {
         let whole = ("/v1/chat/completions".into(), chat_request(MOCK_MODEL, "hunters", false));
@@ -82,10 +85,53 @@ fn text_goes_out_before_the_stream_ends(host: &Host, upstream: &Upstream) {
     assert_eq!(stream.take(2).map(|event| event.chat_text()).collect::<String>(), "[removed] is");
 }
 
+fn no_finish_reason_loses_only_what_is_held(host: &Host, upstream: &Upstream) {
+    let ends_after = |deltas: Vec<Value>| {
+        upstream.answer_with(move |_| {
+            let chunks = deltas.iter().map(|delta| chat_chunk(delta.clone(), None));
+            chunks.fold(Answer::sse(), Answer::data).data("[DONE]")
+        });
+        Client::Chat.ask(host, MOCK_MODEL, "hi").stream(true).send()
+    };
+    let text = json!({"role": "assistant", "content": "A whole sentence. Hun"});
+    assert_eq!(ends_after(vec![text.clone()])["text"], "A whole sentence. ");
+    host.wait_for_log("3 held bytes were not sent");
+
+    let function = json!({"name": "f", "arguments": "{\"a\":\"hunt"});
+    let start = json!({"index": 0, "id": "c", "type": "function", "function": function});
+    let end = json!({"index": 0, "function": {"arguments": "er2\"}"}});
+    let got = ends_after(vec![text, json!({"tool_calls": [start]}), json!({"tool_calls": [end]})]);
+    assert_eq!(got["text"], "A whole sentence. Hun");
+    assert_eq!(got["calls"], json!([["c", "f", {"a": "[removed]"}]]));
+}
+
+fn a_word_is_found_around_other_chunks(host: &Host, upstream: &Upstream) {
+    let usage = json!({"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2});
+    let usage = json!({"object": "chat.completion.chunk", "choices": [], "usage": usage});
+    for between in [usage, chat_chunk(json!({"reasoning_content": "Hm."}), None)] {
+        let what = between.to_string();
+        upstream.answer_with(move |_| {
+            Answer::sse()
+                .data(chat_chunk(json!({"role": "assistant", "content": "a hun"}), None))
+                .data(&between)
+                .data(chat_chunk(json!({"content": "ter2"}), None))
+                .data(chat_chunk(json!({}), Some("stop")))
+                .data("[DONE]")
+        });
+        let checks = &mut Checks::default();
+        // The host gives a Messages client a new block after reasoning, which is another text.
+        let is_one_text = |client: &_| *client != Client::Messages || !what.contains("Hm.");
+        for client in Client::ALL.into_iter().filter(is_one_text) {
+            let got = client.ask(host, MOCK_MODEL, "hi").stream(true).send();
+            checks.has((client, &what), &got, json!({"text": "a [removed]"}));
+        }
+    }
+}
+
 fn an_unreadable_event_ends_the_stream(host: &Host, upstream: &Upstream) {
     upstream.answer_with(|_| {
         Answer::sse()
-            .data(chat_chunk(json!({"role": "assistant", "content": ["hunter2"]}), None))
+            .data(chat_chunk(json!("hunter2"), None))
             .data(chat_chunk(json!({"content": "later"}), Some("stop")))
             .data("[DONE]")
     });
@@ -141,12 +187,13 @@ fn streams_that_the_host_does_not_translate_are_filtered() {
             },
         )
     };
-    let (matched, near_miss) = (replies(["a hun", "ter", "2"]), replies(["a hun", "ter", " h"]));
+    let (matched, near_miss) =
+        (replies(["a hun", "ter", "2"]), replies(["a hunter,", " hunt.", " x"]));
     assert!(!matched.concat().contains("hun"), "{matched:#?}");
     if host_schema() >= 2 {
-        assert_eq!(matched.map(|reply| reply.matches("a [removed]").count()), [1, 3]);
+        assert_eq!(matched.map(|reply| reply.matches("[removed]").count()), [1, 3]);
         host.reload(|setup| setup.settings("word-filter", &format!("enabled: false\n{WORDS}")));
-        assert_eq!(near_miss, replies(["a hun", "ter", " h"]));
+        assert_eq!(near_miss, replies(["a hunter,", " hunt.", " x"]));
     }
 }
 

@@ -72,6 +72,32 @@ impl Vendors {
         serde_json::from_value(WORKER.run("measure", job)).unwrap()
     }
 
+    /// Holds the conversation of `masking.py`, whose model sees only placeholders.
+    pub fn masking_losses(
+        &self,
+        host: &Host,
+        model: &str,
+        (client, stream): (Client, bool),
+    ) -> BTreeMap<String, String> {
+        self.mask(host, json!({"model": model, "client": client.name(), "stream": stream}))
+    }
+
+    /// As [`edit_losses`](Self::edit_losses), with a model that knows the file's name as a placeholder.
+    pub fn masked_edit_losses(
+        &self,
+        host: &Host,
+        agent: Agent,
+        model: &str,
+    ) -> BTreeMap<String, String> {
+        self.mask(host, json!({"model": model, "agent": format!("{agent:?}").to_lowercase()}))
+    }
+
+    fn mask(&self, host: &Host, mut job: Value) -> BTreeMap<String, String> {
+        (job["vendors"], job["url"], job["key"]) =
+            (json!(self.url), json!(host.url()), json!(CLIENT_KEY));
+        serde_json::from_value(WORKER.run("mask", job)).unwrap()
+    }
+
     /// Has an agent do the task of `editing.py` with a model that `host` serves from here. Gives
     /// what was lost, as [`losses`](Self::losses) does.
     pub fn edit_losses(&self, host: &Host, agent: Agent, model: &str) -> BTreeMap<String, String> {

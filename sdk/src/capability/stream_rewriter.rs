@@ -106,10 +106,10 @@ pub fn declare<P: StreamRewriter>(registry: &mut Registry<P>, _: Options<P>) {
     );
     request_completion::finally(registry, feature::STREAM_REWRITER, move |_, request| {
         if let Some(Progress::Rewriting(rewriter)) = streams.take(request.request_id())
-            && rewriter.is_holding()
+            && let held @ 1.. = rewriter.held()
             && request.outcome() == RequestOutcome::Succeeded
         {
-            log::warn!("a stream ended with no closing event, so its last words were not sent");
+            log::warn!("a stream ended with no closing event, so {held} held bytes were not sent");
         }
     });
 }
@@ -123,7 +123,7 @@ fn start(
         return Ok(Progress::Skipped);
     }
     let is_parsed = protocol::chunks_are_parsed(response.metadata());
-    Ok(Progress::Rewriting(Rewriter::new(response.client_format(), is_parsed).into()))
+    Ok(Progress::Rewriting(Rewriter::new(response.client_format(), is_parsed)?.into()))
 }
 
 fn rewrite<P: StreamRewriter>(

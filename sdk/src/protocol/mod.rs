@@ -34,5 +34,7 @@ pub(crate) use reply::{
     Audience, BodyReader, EventSink, Passthrough, Purpose, Rest, decoder::cut_off, token_count,
 };
 pub use reply::{FinishReason, ReplyEvent, ReplyReader, Usage, Writer};
+#[cfg(feature = "matcher")]
+pub use rewrite::Matcher;
 pub use rewrite::{EventChange, Passage, TextKind, Texts};
 pub(crate) use rewrite::{Hooks, Rewriter};

@@ -142,8 +142,10 @@ impl Outcome {
         let mut events = Vec::new();
         let mut framed = String::new();
         for chunk in &self.chunks {
-            match serde_json::from_str(chunk) {
-                Ok(event) if framed.is_empty() => events.push(event),
+            // A stream rewriter can put several bare events in one chunk.
+            match chunk.split("\n\ndata: ").map(serde_json::from_str).collect::<Result<Vec<_>, _>>()
+            {
+                Ok(bare) if framed.is_empty() => events.extend::<Vec<Value>>(bare),
                 _ => framed.push_str(chunk),
             }
             // Chat chunks for a Messages client are `data:` lines with no line end.

@@ -111,6 +111,14 @@ fn bad_settings_are_named_without_their_values() {
 }
 
 #[test]
+fn a_guard_is_told_of_the_route_that_passes_it() {
+    let guard = registration(|it| it["capabilities"] = json!({"request_interceptor": true}));
+    doctor(&with(stub(&guard)), &[A], "").ok().says("note: requests to /v1/alpha/search");
+    let scheduler = doctor(&with(stub(&registration(|_| ()))), &[A], "").ok();
+    assert!(!scheduler.stdout.contains("alpha"), "{scheduler:?}");
+}
+
+#[test]
 fn only_the_top_scheduler_is_asked() {
     let plugin = stub(&registration(|_| ()));
     let folder = with(plugin.clone());

@@ -2,5 +2,6 @@
 
 mod reply;
 mod request;
+mod texts;
 
 pub(crate) struct Chat;

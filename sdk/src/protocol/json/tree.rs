@@ -41,6 +41,12 @@ impl<'t, 'a> Json<'t, 'a> {
         decode(self.0[0].key)
     }
 
+    /// The one of `names` that is its key, spelled as for [`fields`](Self::fields).
+    pub fn key_among<'n>(self, names: impl IntoIterator<Item = &'n str>) -> Option<usize> {
+        let key = self.key();
+        names.into_iter().position(|name| is_spelling_of(&key, name))
+    }
+
     pub fn is_null(self) -> bool {
         self.source() == "null"
     }
@@ -105,18 +111,13 @@ impl<'t, 'a> Json<'t, 'a> {
         for member in self.children() {
             let key = &member.0[0].key[1..member.0[0].key.len() - 1];
             let index = names.iter().position(|name| *name == key);
-            if let Some(index) = index.or_else(|| member.respelled_among(&names))
+            if let Some(index) = index.or_else(|| member.key_among(names))
                 && found[index].replace(member).is_some()
             {
                 return Err(bad_request(format!("duplicate field `{}`", names[index])));
             }
         }
         Ok(found.map(|member| member.unwrap_or(Self::MISSING)))
-    }
-
-    fn respelled_among(self, names: &[&str]) -> Option<usize> {
-        let key = self.key();
-        names.iter().position(|name| is_spelling_of(&key, name))
     }
 
     pub fn get(self, name: &str) -> Result<Self> {

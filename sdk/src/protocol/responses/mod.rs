@@ -2,5 +2,6 @@
 
 mod reply;
 mod request;
+pub(super) mod texts;
 
 pub(crate) struct Responses;

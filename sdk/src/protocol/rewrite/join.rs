@@ -6,26 +6,30 @@ use crate::error::Result;
 use crate::protocol::framing::on_one_line;
 use crate::protocol::framing::splitter::{BETWEEN_BARE, Frame};
 use crate::protocol::sse;
-use crate::types::{Event, Format};
+use crate::types::Event;
 
 /// How the host treats a chunk on its way to the client.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Joint {
     /// It writes the chunk as it is.
     Sse,
     /// It writes the chunk as the data of one event, which can then hold the start of the next.
     Bare,
     /// Someone parses the chunk as one JSON object.
-    Merged,
+    Merged(&'static Merging),
+}
+
+/// How a client adds up the events of a format whose chunks are bare JSON.
+pub(crate) struct Merging {
+    /// The keys of strings that are joined.
+    pub joined: &'static [&'static str],
+    /// The keys of lists whose items are matched by their `index`.
+    pub indexed: &'static [&'static str],
 }
 
 impl Joint {
-    pub fn new(format: &Format, is_parsed: bool) -> Self {
-        match format {
-            Format::ChatCompletions | Format::Gemini if is_parsed => Self::Merged,
-            Format::ChatCompletions | Format::Gemini => Self::Bare,
-            _ => Self::Sse,
-        }
+    pub fn new(bare: Option<&'static Merging>, is_parsed: bool) -> Self {
+        bare.map_or(Self::Sse, |merging| if is_parsed { Self::Merged(merging) } else { Self::Bare })
     }
 
     /// Frames a new or changed event, whose data is JSON.
@@ -33,7 +37,7 @@ impl Joint {
         let (mut raw, json) = (Vec::new(), on_one_line(event.data()));
         match self {
             Self::Sse => sse::write(&mut raw, event.name().unwrap_or(""), &json),
-            Self::Bare | Self::Merged => raw.extend_from_slice(json.as_bytes()),
+            Self::Bare | Self::Merged(_) => raw.extend_from_slice(json.as_bytes()),
         }
         Frame { raw, event: Some(event) }
     }
@@ -58,10 +62,10 @@ impl Joint {
                 let events: Vec<_> = frames.into_iter().map(|frame| frame.raw).collect();
                 chunk = events.join(BETWEEN_BARE.as_bytes());
             }
-            Self::Merged => {
+            Self::Merged(merging) => {
                 let mut merged = Value::Null;
                 for event in frames.iter().filter_map(|frame| frame.event.as_ref()) {
-                    merge(&mut merged, "", event.json()?);
+                    merge(merging, &mut merged, "", event.json()?);
                 }
                 serde_json::to_writer(&mut chunk, &merged)?;
             }
@@ -77,24 +81,26 @@ fn end_event(chunk: &mut Vec<u8>) {
     }
 }
 
-/// Adds a later chat or Gemini chunk to an earlier one, as a client's accumulator would.
-fn merge(earlier: &mut Value, key: &str, later: Value) {
-    let grows =
-        ["content", "reasoning_content", "reasoning", "refusal", "arguments"].contains(&key);
+/// Adds a later event to an earlier one, as a client's accumulator would.
+fn merge(how: &Merging, earlier: &mut Value, key: &str, later: Value) {
     match (earlier, later) {
         (_, Value::Null) => {}
-        (Value::String(earlier), Value::String(later)) if grows => earlier.push_str(&later),
+        (Value::String(earlier), Value::String(later))
+            if later.is_empty() || how.joined.contains(&key) =>
+        {
+            earlier.push_str(&later)
+        }
         (Value::Object(earlier), Value::Object(later)) => {
             for (key, value) in later {
-                merge(earlier.entry(&key).or_insert(Value::Null), &key, value);
+                merge(how, earlier.entry(&key).or_insert(Value::Null), &key, value);
             }
         }
         (Value::Array(earlier), Value::Array(later)) => {
-            let is_indexed = ["choices", "candidates", "tool_calls"].contains(&key);
+            let is_indexed = how.indexed.contains(&key);
             let index = |item: &Value| item["index"].as_u64().unwrap_or(0);
             for item in later {
                 match earlier.iter_mut().find(|other| is_indexed && index(other) == index(&item)) {
-                    Some(same) => merge(same, "", item),
+                    Some(same) => merge(how, same, "", item),
                     None => earlier.push(item),
                 }
             }

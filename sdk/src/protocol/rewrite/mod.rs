@@ -1,26 +1,52 @@
-//! Rewrites the text of requests, whole replies and streams.
+//! Rewrites the text of requests, whole replies and streams. Nothing here knows a format.
 
-mod backlog;
-mod join;
+mod cursor;
+pub(super) mod join;
+mod lanes;
+#[cfg(feature = "matcher")]
+mod matcher;
 mod passage;
-mod places;
-mod shapes;
-mod steps;
+pub(super) mod places;
+mod quoting;
+pub(super) mod steps;
 #[cfg(test)]
 mod tests;
 mod texts;
 mod walk;
 
-use backlog::Backlog;
-use join::Joint;
+use http::StatusCode;
+
+use join::{Joint, Merging};
+use lanes::Lanes;
+#[cfg(feature = "matcher")]
+pub use matcher::Matcher;
 pub use passage::{Passage, TextKind};
-use steps::Step;
+use places::Place;
+use steps::Steps;
 pub use texts::Texts;
 
+use super::dialect::dialect;
 use super::framing::edited;
 use super::framing::splitter::{self, Frame, Splitter};
+use super::json::Json;
 use crate::error::Result;
 use crate::types::{Edit, Event, Format};
+
+/// What a format knows of its texts.
+pub(crate) trait TextDialect {
+    const REQUEST: &Place;
+    const REPLY: &Place;
+    const EVENT: &Place;
+    /// Set if the host's chunks are bare JSON.
+    const BARE: Option<&Merging> = None;
+
+    /// Notes the pieces of text in an event, and the texts that it ends. Any other text in it is
+    /// taken to be whole.
+    fn read_event<'a>(event: Json<'_, 'a>, steps: &mut Steps<'a>) -> Result<()>;
+
+    /// An event that adds `text` to the same text as `piece` did in `event`, and does nothing else.
+    fn continuation(event: Json, piece: &str, text: &str) -> Event;
+}
 
 /// What becomes of an event.
 #[derive(Clone, Debug, Default)]
@@ -47,75 +73,65 @@ pub(crate) struct Hooks<'a> {
 
 /// Rewrites one stream, chunk by chunk.
 pub(crate) struct Rewriter {
-    format: Format,
     joint: Joint,
     splitter: Splitter,
-    backlog: Backlog,
+    lanes: Lanes,
 }
 
 impl Rewriter {
     /// `is_parsed` says that a bare chunk is read as JSON before any client gets it.
-    pub fn new(format: Format, is_parsed: bool) -> Self {
-        let joint = Joint::new(&format, is_parsed);
-        Self { format, joint, splitter: Splitter::default(), backlog: Backlog::default() }
+    pub fn new(format: Format, is_parsed: bool) -> Result<Self> {
+        let (bare, lanes) = dialect!(&format, D => (D::BARE, Lanes::new::<D>(format)), name => {
+            return Err(texts::unknown_format(name).with_status(StatusCode::BAD_GATEWAY));
+        });
+        Ok(Self { joint: Joint::new(bare, is_parsed), splitter: Splitter::default(), lanes })
     }
 
-    /// Whether events are still waiting.
-    pub fn is_holding(&self) -> bool {
-        !self.backlog.is_empty()
+    /// How many bytes of text are held back.
+    pub fn held(&self) -> usize {
+        self.lanes.held()
     }
 
     /// What to send in place of `chunk`, which may be nothing.
     pub fn chunk(&mut self, chunk: &[u8], hooks: &mut Hooks) -> Result<Vec<u8>> {
         let frames = match self.joint {
             Joint::Sse => self.splitter.frames(chunk)?,
-            Joint::Bare | Joint::Merged => splitter::bare_frames(chunk)?,
+            Joint::Bare | Joint::Merged(_) => splitter::bare_frames(chunk)?,
         };
+        let mut out = Vec::new();
         for frame in frames {
             let Some(event) = frame.event.as_ref().filter(|event| !event.is_done()) else {
-                self.queue(frame, hooks)?;
+                self.send(frame, hooks, &mut out)?;
                 continue;
             };
             let events = match (hooks.event)(event)? {
                 EventChange::Keep => {
-                    self.queue(frame, hooks)?;
+                    self.send(frame, hooks, &mut out)?;
                     continue;
                 }
                 EventChange::Edit(edit) => vec![event.with_data(edited(event.data(), edit)?)],
                 EventChange::Replace(events) => events,
                 EventChange::Drop => Vec::new(),
             };
-            // Nothing else will end the texts, should the author have removed the closing event.
-            let mut ends = steps::of(&self.format, event.data())?;
-            ends.retain(|step| matches!(step, Step::End(_)));
             for event in events {
-                self.queue(self.joint.frame(event), hooks)?;
+                self.send(self.joint.frame(event), hooks, &mut out)?;
             }
-            self.backlog.add(ends, hooks.arguments, hooks.text)?;
+            // Nothing else will end the texts, should the author have removed the closing event.
+            let released = self.lanes.end_as(event, hooks.text)?;
+            out.extend(released.into_iter().map(|event| self.joint.frame(event)));
         }
-        let mut ready = Vec::new();
-        while let Some((frame, splices)) = self.backlog.release() {
-            match &frame.event {
-                Some(event) if !splices.is_empty() => {
-                    let changed = event
-                        .with_data(walk::without_logprobs(walk::spliced(event.data(), splices)));
-                    ready.push(self.joint.frame(changed));
-                }
-                _ if frame.raw.is_empty() => {}
-                _ => ready.push(frame),
-            }
-        }
-        self.joint.join(ready)
+        self.joint.join(out)
     }
 
-    fn queue(&mut self, frame: Frame, hooks: &mut Hooks) -> Result<()> {
-        let steps = match &frame.event {
-            Some(event) if event.is_done() => vec![Step::End(None)],
-            Some(event) => steps::of(&self.format, event.data())?,
-            None => Vec::new(),
-        };
-        self.backlog.add(steps, hooks.arguments, hooks.text)?;
-        self.backlog.fill(frame);
+    fn send(&mut self, mut frame: Frame, hooks: &mut Hooks, out: &mut Vec<Frame>) -> Result<()> {
+        if let Some(event) = &frame.event {
+            let (released, changed) = self.lanes.rewrite(event, hooks)?;
+            out.extend(released.into_iter().map(|event| self.joint.frame(event)));
+            if let Some(data) = changed {
+                frame = self.joint.frame(event.with_data(data));
+            }
+        }
+        out.push(frame);
         Ok(())
     }
 }

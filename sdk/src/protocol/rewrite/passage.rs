@@ -11,7 +11,7 @@ pub(super) type Rewrite<'a> = &'a mut dyn FnMut(&mut Passage) -> Result<()>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum TextKind {
-    /// A prompt, an answer, a tool's description or a tool's result.
+    /// A prompt, an answer, a tool's description or result, or any other text.
     Message,
     /// The model's reasoning. A provider that signs it refuses to get it back changed.
     Reasoning,
@@ -19,17 +19,33 @@ pub enum TextKind {
     ToolArguments,
 }
 
+/// What is known of a text.
+#[derive(Clone, Copy)]
+pub(super) struct About {
+    pub kind: TextKind,
+    pub is_signed: bool,
+}
+
+impl From<TextKind> for About {
+    fn from(kind: TextKind) -> Self {
+        Self { kind, is_signed: false }
+    }
+}
+
 /// Text to rewrite: a whole one, or in a stream what was held back and what has come since.
 ///
-/// Positions are byte offsets into [`text`](Self::text), which replacing does not change.
+/// Positions are byte offsets into [`text`](Self::text), which replacing does not change. Where
+/// the text has JSON in it, the escapes in its strings are decoded, and replacements are escaped.
 pub struct Passage<'a> {
     text: &'a str,
-    kind: TextKind,
+    about: About,
     preceding: Option<char>,
     is_last: bool,
     held_from: usize,
-    replacements: Vec<(Range<usize>, String)>,
+    replacements: Replacements,
 }
+
+type Replacements = Vec<(Range<usize>, String)>;
 
 impl<'a> Passage<'a> {
     /// The text.
@@ -39,7 +55,13 @@ impl<'a> Passage<'a> {
 
     /// What the text is part of.
     pub fn kind(&self) -> TextKind {
-        self.kind
+        self.about.kind
+    }
+
+    /// Whether this is reasoning with a signature beside it, which a change may make invalid. In a
+    /// stream the signature comes after the text, so this is then `false`.
+    pub fn is_signed(&self) -> bool {
+        self.about.is_signed && self.about.kind == TextKind::Reasoning
     }
 
     /// The character before the text as the model wrote it, or `None` at the start.
@@ -66,26 +88,17 @@ impl<'a> Passage<'a> {
         }
     }
 
-    /// Lets `rewrite` work on `text`, and checks what it asked for.
-    pub(super) fn rewritten(
-        text: &'a str,
-        kind: TextKind,
-        preceding: Option<char>,
-        is_last: bool,
-        rewrite: Rewrite,
-    ) -> Result<Self> {
-        let mut passage = Self {
-            text,
-            kind,
-            preceding,
-            is_last,
-            held_from: text.len(),
-            replacements: Vec::new(),
-        };
-        rewrite(&mut passage)?;
-        passage.replacements.sort_by_key(|(range, _)| (range.start, range.end));
+    pub(super) fn new(text: &'a str, about: About, preceding: Option<char>, is_last: bool) -> Self {
+        Self { text, about, preceding, is_last, held_from: text.len(), replacements: Vec::new() }
+    }
+
+    /// Lets `rewrite` work. Gives how many bytes are not held back, and the changes to them in order.
+    pub(super) fn run(mut self, rewrite: Rewrite) -> Result<(usize, Replacements)> {
+        rewrite(&mut self)?;
+        let Self { text, held_from, mut replacements, .. } = self;
+        replacements.sort_by_key(|(range, _)| (range.start, range.end));
         let mut end = 0;
-        for (range, _) in &passage.replacements {
+        for (range, _) in &replacements {
             if range.start < end || text.get(range.clone()).is_none() {
                 return Err(Error::internal(format_args!(
                     "`Passage::replace` got {range:?}, which overlaps another range, splits a \
@@ -94,39 +107,15 @@ impl<'a> Passage<'a> {
             }
             end = range.end;
         }
-        passage.held_from =
-            (0..=passage.held_from).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+        let mut held_from = (0..=held_from).rfind(|&at| text.is_char_boundary(at)).unwrap_or(0);
+        let is_held = |range: &Range<usize>, from| from < text.len() && range.start >= from;
         while let Some((range, _)) =
-            passage.replacements.pop_if(|(range, _)| range.end > passage.held_from)
+            replacements.pop_if(|(range, _)| range.end > held_from || is_held(range, held_from))
         {
-            passage.held_from = passage.held_from.min(range.start);
+            held_from = held_from.min(range.start);
         }
-        Ok(passage)
-    }
-
-    /// How many bytes are not held back.
-    pub(super) fn settled(&self) -> usize {
-        self.held_from
-    }
-
-    /// The new text for `range`, or `None` if it stays. A replacement goes where it starts.
-    pub(super) fn render(&self, range: Range<usize>) -> Option<String> {
-        let first = self.replacements.partition_point(|(other, _)| other.start < range.start);
-        let covered = first.checked_sub(1).map_or(0, |before| self.replacements[before].0.end);
-        let is_end = range.end == self.text.len();
-        let inside = self.replacements[first..].iter();
-        let mut inside =
-            inside.take_while(|(other, _)| other.start < range.end || is_end).peekable();
-        if covered <= range.start && inside.peek().is_none() {
-            return None;
-        }
-        let (mut new, mut copied_to) = (String::new(), covered.max(range.start));
-        for (replaced, with) in inside {
-            new.extend([&self.text[copied_to..replaced.start], with]);
-            copied_to = replaced.end;
-        }
-        new.push_str(&self.text[copied_to.min(range.end)..range.end]);
-        (new != self.text[range]).then_some(new)
+        replacements.retain(|(range, with)| text[range.clone()] != *with);
+        Ok((held_from, replacements))
     }
 }
 
@@ -134,7 +123,7 @@ impl fmt::Debug for Passage<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Passage")
             .field("bytes", &self.text.len())
-            .field("kind", &self.kind)
+            .field("kind", &self.kind())
             .field("is_last", &self.is_last)
             .finish_non_exhaustive()
     }

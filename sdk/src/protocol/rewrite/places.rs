@@ -1,135 +1,105 @@
-//! Where each format keeps its text.
+//! How a format says which of its strings are structure. Every other string is text.
 
-use super::TextKind::{self, Message, Reasoning, ToolArguments};
-use crate::types::Format;
+use super::TextKind;
+use crate::error::Result;
+use crate::protocol::json::Json;
 
-/// What to do with a JSON value. An array's elements are each treated as the array is.
-pub(super) enum Place {
-    /// A string is text. In an object, these keys lead on.
-    Text(TextKind, Keys),
-    /// Only these keys lead on.
-    Inside(Keys),
-    /// Every string at any depth is text.
-    All(TextKind),
-    /// A string holds a tool call's arguments as JSON.
-    EncodedArguments,
+/// What is known of a JSON value. An array's elements are each in the array's place.
+pub(crate) struct Place {
+    /// What a string is here.
+    pub string: Content,
+    /// The kind of all text from here down.
+    pub kind: Option<TextKind>,
+    /// The keys whose strings are structure.
+    pub structure: &'static [&'static str],
+    /// The keys that lead to other known places.
+    pub inner: &'static [(&'static str, &'static Place)],
+    /// Where the remaining keys lead, if not to plain text.
+    pub others: Option<&'static Place>,
+    /// The key of a signature on the reasoning from here down.
+    pub signature: Option<&'static str>,
+    /// Gives another place for some objects, such as those of one `type`.
+    pub select: Option<Select>,
 }
 
-type Keys = &'static [(&'static str, &'static Place)];
+type Select = fn(Json) -> Result<Option<&'static Place>>;
 
-static TEXT: Place = Place::Text(Message, &[]);
-static REASONING: Place = Place::Text(Reasoning, &[("text", &REASONING), ("summary", &REASONING)]);
-pub(super) static ARGUMENTS: Place = Place::All(ToolArguments);
-static ENCODED: Place = Place::EncodedArguments;
-
-static TOOL: Place = Place::Inside(&[
-    ("description", &TEXT),
-    ("function", &TOOL),
-    ("custom", &TOOL),
-    ("functionDeclarations", &TOOL),
-    ("function_declarations", &TOOL),
-]);
-
-static CALL: Place = Place::Inside(&[
-    ("function", &CALL),
-    ("custom", &CALL),
-    ("arguments", &ENCODED),
-    ("input", &ARGUMENTS),
-    ("args", &ARGUMENTS),
-]);
-
-/// A message, an item or a part in the OpenAI and Anthropic formats, which agree on these keys.
-static CONTENT: Place = Place::Text(
-    Message,
-    &[
-        ("content", &CONTENT),
-        ("output", &CONTENT),
-        ("text", &TEXT),
-        ("refusal", &TEXT),
-        ("thinking", &REASONING),
-        ("reasoning", &REASONING),
-        ("reasoning_content", &REASONING),
-        ("reasoning_details", &REASONING),
-        ("summary", &REASONING),
-        ("tool_calls", &CALL),
-        ("function_call", &CALL),
-        ("arguments", &ENCODED),
-        ("input", &ARGUMENTS),
-        ("source", &Place::Inside(&[("content", &CONTENT)])),
-    ],
-);
-
-static OUTPUT: Place = Place::Inside(&[("response", &Place::All(Message))]);
-static GEMINI_CONTENT: Place = Place::Text(
-    Message,
-    &[
-        ("parts", &GEMINI_CONTENT),
-        ("text", &TEXT),
-        ("functionCall", &CALL),
-        ("function_call", &CALL),
-        ("functionResponse", &OUTPUT),
-        ("function_response", &OUTPUT),
-    ],
-);
-
-/// One table for all formats: the host converts a body that is sent to the wrong route.
-static REQUEST: Place = Place::Inside(&[
-    ("messages", &CONTENT),
-    ("system", &CONTENT),
-    ("instructions", &CONTENT),
-    ("input", &CONTENT),
-    ("prediction", &CONTENT),
-    ("contents", &GEMINI_CONTENT),
-    ("systemInstruction", &GEMINI_CONTENT),
-    ("system_instruction", &GEMINI_CONTENT),
-    ("generateContentRequest", &REQUEST),
-    ("tools", &TOOL),
-]);
-
-/// A response repeats the request's instructions.
-static RESPONSE: Place =
-    Place::Inside(&[("output", &CONTENT), ("output_text", &TEXT), ("instructions", &CONTENT)]);
-
-/// The Responses events that have a whole item, part or text.
-pub(super) static RESPONSES_EVENT: Place = Place::Inside(&[
-    ("response", &RESPONSE),
-    ("item", &CONTENT),
-    ("part", &CONTENT),
-    ("text", &TEXT),
-    ("refusal", &TEXT),
-    ("arguments", &ENCODED),
-    ("input", &ARGUMENTS),
-]);
-pub(super) static RESPONSES_REASONING_EVENT: Place =
-    Place::Inside(&[("part", &REASONING), ("text", &REASONING)]);
-
-/// The Messages events that open a message or a block.
-pub(super) static MESSAGES_EVENT: Place = Place::Inside(&[
-    ("message", &CONTENT),
-    ("content_block", &Place::Inside(&[("content", &CONTENT), ("input", &ARGUMENTS)])),
-]);
-
-static CHAT_REPLY: Place = Place::Inside(&[("choices", &Place::Inside(&[("message", &CONTENT)]))]);
-static MESSAGES_REPLY: Place = Place::Inside(&[("content", &CONTENT)]);
-/// A part's `text` is left to the reader of events, which can see `thought` beside it.
-pub(super) static GEMINI_REPLY: Place = Place::Inside(&[
-    ("candidates", &GEMINI_REPLY),
-    ("content", &GEMINI_REPLY),
-    ("parts", &GEMINI_REPLY),
-    ("functionCall", &CALL),
-]);
-
-pub(super) fn of_request(format: &Format) -> Option<&'static Place> {
-    (!matches!(format, Format::Custom(_))).then_some(&REQUEST)
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Content {
+    Text,
+    Structure,
+    /// A tool call's arguments, as JSON.
+    Arguments,
+    /// Text, unless it is a `data:` URL in base64.
+    Url,
+    /// Tokens that spell out a text, and so must go when that changes.
+    Logprobs,
 }
 
-pub(super) fn of_reply(format: &Format) -> Option<&'static Place> {
-    match format {
-        Format::ChatCompletions => Some(&CHAT_REPLY),
-        Format::Responses => Some(&RESPONSE),
-        Format::Codex => Some(&RESPONSES_EVENT),
-        Format::Anthropic => Some(&MESSAGES_REPLY),
-        Format::Gemini => Some(&GEMINI_REPLY),
-        Format::Custom(_) => None,
+impl Place {
+    /// Nothing is known.
+    pub const TEXT: Self = Self {
+        string: Content::Text,
+        kind: None,
+        structure: &[],
+        inner: &[],
+        others: None,
+        signature: None,
+        select: None,
+    };
+    /// One of a few words, or an object.
+    pub const WORD: Self = Self { string: Content::Structure, ..Self::TEXT };
+
+    pub(super) fn of_member(&self, member: Json) -> &'static Self {
+        let inner = self.inner.iter().map(|(key, _)| *key);
+        match member.key_among(inner.chain(self.structure.iter().copied())) {
+            Some(index) => self.inner.get(index).map_or(&Self::WORD, |(_, place)| place),
+            None => self.others.unwrap_or(&Self::TEXT),
+        }
     }
 }
+
+/// A list of keys, without the quotes and commas.
+macro_rules! keys {
+    { $($key:ident)* } => { &[$(stringify!($key)),*] };
+}
+pub(crate) use keys;
+
+/// Settings or counts, with no text at any depth.
+pub(crate) static NO_TEXT: Place = Place { others: Some(&NO_TEXT), ..Place::WORD };
+pub(crate) static TYPED: Place = Place { structure: keys! { type }, ..Place::TEXT };
+pub(crate) static URL: Place = Place { string: Content::Url, ..Place::TEXT };
+pub(crate) static LOGPROBS: Place = Place { string: Content::Logprobs, ..Place::TEXT };
+pub(crate) static REASONING: Place = Place { kind: Some(TextKind::Reasoning), ..Place::TEXT };
+pub(crate) static ARGUMENTS: Place =
+    Place { string: Content::Arguments, kind: Some(TextKind::ToolArguments), ..Place::TEXT };
+pub(crate) static ERROR: Place =
+    Place { structure: keys! { type code param status }, ..Place::TEXT };
+
+/// A JSON Schema. Its descriptions and values are text; its types and its properties' names are not.
+pub(crate) static SCHEMA: Place = Place {
+    structure: keys! { type format required propertyOrdering contentEncoding contentMediaType },
+    inner: &[
+        ("properties", &SCHEMAS),
+        ("items", &SCHEMA),
+        ("additionalProperties", &SCHEMA),
+        ("anyOf", &SCHEMA),
+        ("oneOf", &SCHEMA),
+        ("allOf", &SCHEMA),
+        ("not", &SCHEMA),
+        ("if", &SCHEMA),
+        ("then", &SCHEMA),
+        ("else", &SCHEMA),
+        ("contains", &SCHEMA),
+        ("prefixItems", &SCHEMA),
+        ("propertyNames", &SCHEMA),
+        ("patternProperties", &SCHEMAS),
+        ("definitions", &SCHEMAS),
+        ("$defs", &SCHEMAS),
+        ("$schema", &Place::WORD),
+        ("$id", &Place::WORD),
+        ("$ref", &Place::WORD),
+    ],
+    ..Place::TEXT
+};
+static SCHEMAS: Place = Place { others: Some(&SCHEMA), ..Place::TEXT };

@@ -1,5 +1,6 @@
 use serde_json::{Value, json};
 
+use super::steps::Step;
 use super::*;
 use crate::protocol::{Audience, Framer, Writer};
 use crate::types::Body;
@@ -41,25 +42,27 @@ fn stream(format: &Format, text: &str, size: usize) -> Vec<Vec<u8>> {
     chunks
 }
 
-fn rewrite(mut rewriter: Rewriter, chunks: &[Vec<u8>]) -> Vec<Vec<u8>> {
+fn rewrite(rewriter: Result<Rewriter>, chunks: &[Vec<u8>]) -> Vec<Vec<u8>> {
+    let mut rewriter = rewriter.unwrap();
     let hooks =
         &mut Hooks { event: &mut |_| Ok(EventChange::Keep), text: &mut censor, arguments: true };
     let sent = chunks.iter().map(|chunk| rewriter.chunk(chunk, hooks).unwrap());
     let sent = sent.filter(|chunk| !chunk.is_empty()).collect();
-    assert!(!rewriter.is_holding());
+    assert!(rewriter.held() == 0);
     sent
 }
 
 /// The reasoning, the answer and the arguments as a client adds them up, and each whole text.
 fn read(format: &Format, chunks: &[Vec<u8>]) -> ([String; 3], Vec<String>) {
     let (mut sums, mut wholes) = (<[String; 3]>::default(), Vec::new());
-    let mut splitter = Splitter::default();
+    let Rewriter { mut splitter, lanes, .. } = Rewriter::new(format.clone(), false).unwrap();
     for event in chunks.iter().flat_map(|chunk| splitter.events(chunk).unwrap()) {
-        for step in steps::of(format, event.data()).unwrap() {
-            match step {
-                Step::Piece(_, found) => sums[found.kind as usize].push_str(&found.text),
-                Step::Whole(found) => wholes.push(found.text.into()),
-                Step::End(_) => {}
+        let (steps, walk) = lanes.read(&event).unwrap();
+        let whole = walk.found.iter().filter(|found| !steps.has_piece(found.literal));
+        wholes.extend(whole.map(|found| found.text.to_string()));
+        for step in steps.0 {
+            if let Step::Piece(lane, text, _) = step {
+                sums[lane.kind as usize].push_str(&text);
             }
         }
     }
@@ -83,14 +86,13 @@ fn a_word_is_replaced_however_it_is_split() {
 }
 
 #[test]
-fn near_misses_leave_the_stream_as_it_was() {
+fn near_misses_leave_the_text_as_it_was() {
     for format in &CLIENTS {
-        let between = if matches!(format, ChatCompletions | Gemini) { "\n\ndata: " } else { "" };
         for size in 1..12 {
             let chunks = stream(format, "séc s sécre séc", size);
             let sent = rewrite(Rewriter::new(format.clone(), false), &chunks);
-            assert!(sent.len() < chunks.len(), "something was held back");
-            assert_eq!(sent.join(between.as_bytes()), chunks.join(between.as_bytes()));
+            assert_ne!(sent, chunks, "something was held back");
+            assert_eq!(read(format, &sent), read(format, &chunks));
         }
     }
 }
@@ -133,8 +135,7 @@ fn choices_are_rewritten_apart() {
     let chunks =
         [chunk(0, "séc", None), chunk(1, "ret", Some("stop")), chunk(0, "ret", Some("stop"))];
     let sent = rewrite(Rewriter::new(ChatCompletions, false), &chunks);
-    let expected = [chunk(0, "\"X\"", None), chunks[1].clone(), chunk(0, "", Some("stop"))];
-    assert_eq!(sent, [expected.join(&b"\n\ndata: "[..])]);
+    assert_eq!(sent, [chunk(0, "", None), chunks[1].clone(), chunk(0, "\"X\"", Some("stop"))]);
 }
 
 #[test]
@@ -144,8 +145,8 @@ fn dropping_the_closing_event_loses_no_text() {
         Ok(if event.data().contains("stop") { EventChange::Drop } else { EventChange::Keep })
     };
     let hooks = &mut Hooks { event: &mut event, text: &mut censor, arguments: false };
-    let mut rewriter = Rewriter::new(ChatCompletions, false);
-    assert_eq!(rewriter.chunk(text, hooks).unwrap(), b"");
+    let mut rewriter = Rewriter::new(ChatCompletions, false).unwrap();
+    assert_eq!(rewriter.chunk(text, hooks).unwrap(), br#"{"choices":[{"delta":{"content":""}}]}"#);
     assert_eq!(rewriter.chunk(br#"{"choices":[{"finish_reason":"stop"}]}"#, hooks).unwrap(), text);
 }
 
@@ -155,11 +156,13 @@ fn what_cannot_be_read_is_an_error() {
         &mut Hooks { event: &mut |_| Ok(EventChange::Keep), text: &mut censor, arguments: false };
     for (format, chunk) in [
         (ChatCompletions, "sécret"),
-        (ChatCompletions, r#"{"choices":[{"delta":{"content":["sécret"]}}]}"#),
+        (ChatCompletions, r#"{"choices":[{"delta":"sécret"}]}"#),
         (Anthropic, "data: sécret\n\n"),
         (Format::from("other"), "data: {}\n\n"),
     ] {
-        let error = Rewriter::new(format, false).chunk(chunk.as_bytes(), hooks).unwrap_err();
+        let error = Rewriter::new(format, false)
+            .and_then(|mut it| it.chunk(chunk.as_bytes(), hooks))
+            .unwrap_err();
         assert!(error.client_status() == 502 && !error.to_string().contains("sécret"), "{error}");
     }
 }
@@ -171,7 +174,7 @@ fn whole_replies_are_rewritten() {
             |text| Body::from(Writer::whole(format, "m", |out| write(out, text, 99)).unwrap());
         let changes = |body: &Body| Texts::of_reply(format, body)?.rewrite(censor)?.changed(body);
         let new = String::from_utf8(changes(&whole("a sécret")).unwrap().unwrap().into()).unwrap();
-        assert_eq!((new.matches('X').count(), new.contains("sécret")), (3, false), "{new}");
+        assert_eq!((new.matches(r#""X\"#).count(), new.contains("sécret")), (3, false), "{new}");
         assert_eq!(changes(&whole("séc")).unwrap(), None);
     }
 }
@@ -182,7 +185,7 @@ fn a_request_changes_in_its_texts_and_nowhere_else() {
     for (format, request) in [
         (
             ChatCompletions,
-            r##"{"model":"#", "messages":[{"content":"@"},{"content":[{"text":"@"},{"image_url":{"url":"#"}}]},
+            r##"{"model":"#", "messages":[{"content":"@"},{"content":[{"text":"@"},{"image_url":{"url":"data:#;base64,#"}}]},
             {"tool_calls":[{"id":"#","function":{"name":"#","arguments":"{\"#\": \"@\"}"}}]}],
             "tools":[{"function":{"name":"#","description":"@"}}], "n":1.0}"##,
         ),
@@ -191,7 +194,7 @@ fn a_request_changes_in_its_texts_and_nowhere_else() {
         (
             Anthropic,
             r##"{"system":[{"text":"@"}],"messages":[{"content":[{"input":{"#":["@"]}},
-            {"tool_use_id":"#","content":[{"text":"@"}]},{"source":{"data":"#"}}]}]}"##,
+            {"tool_use_id":"#","content":[{"text":"@"}]},{"source":{"type":"base64","data":"#"}}]}]}"##,
         ),
         (
             Gemini,

@@ -4,18 +4,20 @@ use std::fmt;
 
 use http::StatusCode;
 
+use super::cursor::Cursor;
 use super::passage::Rewrite;
-use super::places::{self, Place};
-use super::steps::{self, Step};
-use super::walk::{self, Found};
-use super::{Passage, TextKind};
-use crate::error::{Error, Result, without_values};
+use super::places::Place;
+use super::walk::{Changes, Found, Walk};
+use super::{Passage, TextDialect, TextKind};
+use crate::error::{Error, Result};
+use crate::protocol::dialect::dialect;
+use crate::protocol::json::Tree;
 use crate::types::{Body, Edit, Format};
 
-/// Every text of a request or a whole reply, wherever its format keeps them.
+/// Every text of a request or a whole reply.
 ///
-/// That is prompts, answers, reasoning, tools' descriptions and results, and the strings in tool
-/// calls' arguments. Names, ids, schemas and attachments are left out.
+/// Every string is text, unless its place is known to hold structure: a role, a type, an id, the
+/// name of a tool or a model, a setting, a signature, encrypted content or base64 media.
 ///
 /// ```
 /// use cliproxy_sdk::{Body, Format, Texts};
@@ -32,89 +34,71 @@ use crate::types::{Body, Edit, Format};
 /// ```
 pub struct Texts<'a> {
     json: &'a str,
-    found: Vec<Found<'a>>,
+    walk: Walk<'a>,
 }
 
 impl<'a> Texts<'a> {
     /// The texts of a request. A custom format or a body that is not JSON gives a 400.
     pub fn of_request(format: &Format, body: &'a Body) -> Result<Self> {
-        Self::find(places::of_request(format), format, body)
+        let place = dialect!(format, D => D::REQUEST, name => return Err(unknown_format(name)));
+        Self::find(place, body.text()?)
     }
 
     /// The texts of a whole reply. A custom format or a body that is not JSON gives a 502.
     pub fn of_reply(format: &Format, body: &'a Body) -> Result<Self> {
-        let texts = Self::find(places::of_reply(format), format, body);
-        let mut texts = texts.map_err(|error| error.with_status(StatusCode::BAD_GATEWAY))?;
-        if *format == Format::Gemini {
-            let steps = steps::of(format, body.text()?)?;
-            texts.found.extend(steps.into_iter().filter_map(|step| match step {
-                Step::Piece(_, found) => Some(found),
-                _ => None,
-            }));
-        }
-        Ok(texts)
+        let place = dialect!(format, D => Ok(D::REPLY), name => Err(unknown_format(name)));
+        let texts = place.and_then(|place| Self::find(place, body.text()?));
+        texts.map_err(|error| error.with_status(StatusCode::BAD_GATEWAY))
     }
 
     /// Calls `rewrite` with each text as one passage, and returns the changes.
     pub fn rewrite(&self, mut rewrite: impl FnMut(&mut Passage) -> Result<()>) -> Result<Edit> {
-        Ok(self
-            .rewritten(&mut rewrite)?
-            .map(walk::without_logprobs)
-            .map_or_else(Edit::new, Edit::replace))
+        Ok(self.rewritten(&mut rewrite)?.map_or_else(Edit::new, Edit::replace))
+    }
+
+    fn find(place: &'static Place, json: &'a str) -> Result<Self> {
+        Ok(Self { json, walk: Walk::new(place, Tree::parse(json, &[])?.root())? })
     }
 
     fn rewritten(&self, rewrite: Rewrite) -> Result<Option<String>> {
-        let mut splices = Vec::new();
-        for found in &self.found {
-            splices
-                .extend(found.rewritten(rewrite)?.map(|new| walk::splice(found.span.clone(), new)));
+        let mut changes = Changes::new(self.json);
+        for found in &self.walk.found {
+            found.rewrite(&mut changes, rewrite)?;
         }
-        Ok((!splices.is_empty()).then(|| walk::spliced(self.json, splices)))
-    }
-
-    fn find(place: Option<&'static Place>, format: &Format, body: &'a Body) -> Result<Self> {
-        let bad = |message| Error::new(StatusCode::BAD_REQUEST, message);
-        let place = place.ok_or_else(|| bad(unknown_format(format)))?;
-        let json = body.text()?;
-        let found = walk::find(place, json);
-        found
-            .map(|found| Self { json, found })
-            .map_err(|error| bad(format!("the body is not JSON: {}", without_values(&error))))
+        Ok(changes.finish(&self.walk.logprobs))
     }
 }
 
-pub(super) fn unknown_format(format: &Format) -> String {
-    format!("a plugin has to read the text, and cannot in the format `{format}`")
+pub(super) fn unknown_format(name: &str) -> Error {
+    let message = format!("a plugin has to read the text, and cannot in the format `{name}`");
+    Error::new(StatusCode::BAD_REQUEST, message)
 }
 
 impl Found<'_> {
-    /// The new text, or `None` if it stays.
-    pub(super) fn rewritten(&self, rewrite: Rewrite) -> Result<Option<String>> {
-        match self.is_encoded {
-            true => rewritten_arguments(&self.text, rewrite),
-            false => rewritten_text(&self.text, self.kind, rewrite),
+    pub(super) fn rewrite(&self, changes: &mut Changes, rewrite: Rewrite) -> Result<()> {
+        let new = match self.is_arguments {
+            true => rewritten_arguments(&self.text, rewrite)?,
+            false => Cursor::new(self.about).advance(&self.text, true, rewrite)?.new,
+        };
+        if let Some(new) = new {
+            changes.set(self.literal, new);
         }
+        Ok(())
     }
-}
-
-fn rewritten_text(text: &str, kind: TextKind, rewrite: Rewrite) -> Result<Option<String>> {
-    if text.is_empty() {
-        return Ok(None);
-    }
-    Ok(Passage::rewritten(text, kind, None, true, rewrite)?.render(0..text.len()))
 }
 
 /// Rewrites the strings inside `json`, so that it stays valid. Arguments that were cut short, or
 /// are not JSON, are one passage.
 pub(super) fn rewritten_arguments(json: &str, rewrite: Rewrite) -> Result<Option<String>> {
-    match walk::find(&places::ARGUMENTS, json) {
-        Ok(found) => Texts { json, found }.rewritten(rewrite),
-        Err(_) => rewritten_text(json, TextKind::ToolArguments, rewrite),
+    static INSIDE_ARGUMENTS: Place = Place { kind: Some(TextKind::ToolArguments), ..Place::TEXT };
+    match Texts::find(&INSIDE_ARGUMENTS, json) {
+        Ok(texts) => texts.rewritten(rewrite),
+        Err(_) => Ok(Cursor::new(TextKind::ToolArguments.into()).advance(json, true, rewrite)?.new),
     }
 }
 
 impl fmt::Debug for Texts<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Texts").field("count", &self.found.len()).finish()
+        f.debug_struct("Texts").field("count", &self.walk.found.len()).finish()
     }
 }

@@ -1,122 +1,126 @@
-//! Finds the texts of a JSON document, and where they lie in it.
+//! Finds the texts of a JSON document, and writes it again with some of them changed.
 
 use std::{borrow::Cow, ops::Range};
 
-use serde::de::Error as _;
-use serde_json::value::RawValue;
-
 use super::TextKind;
-use super::places::{ARGUMENTS, Place};
-use crate::types::document::{self, Splice};
-use crate::wire::{Prose, Text};
+use super::passage::About;
+use super::places::{Content, Place};
+use crate::error::Result;
+use crate::protocol::json::{Json, Output};
+use crate::types::document;
 
-/// Each level scans its bytes again, so this bounds the work as well as the recursion.
-const MAX_DEPTH: usize = 64;
-
-/// A JSON string.
+/// A JSON string that is text.
 pub(super) struct Found<'a> {
-    /// With its quotes.
-    pub span: Range<usize>,
+    /// As it was written, cut from the document.
+    pub literal: &'a str,
     pub text: Cow<'a, str>,
-    pub kind: TextKind,
-    /// Whether the text is itself JSON.
-    pub is_encoded: bool,
+    pub about: About,
+    pub is_arguments: bool,
 }
 
-impl<'a> Found<'a> {
-    /// `literal` is cut from `source`. It is an error if it is neither a string nor `null`.
-    pub fn new(source: &str, literal: &'a RawValue, kind: TextKind) -> serde_json::Result<Self> {
-        let span =
-            document::span(source, literal.get()).expect("a raw value is cut from its input");
-        let Text(text) = Prose::read(literal)?;
-        Ok(Self { span, text, kind, is_encoded: false })
-    }
-}
-
-/// Puts `text` in place of the string at `span`.
-pub(super) fn splice(span: Range<usize>, text: String) -> Splice {
-    Splice { range: span, text: serde_json::Value::from(text).to_string() }
-}
-
-/// `source` with the splices made, in whatever order they came.
-pub(super) fn spliced(source: &str, mut splices: Vec<Splice>) -> String {
-    splices.sort_by_key(|splice| splice.range.start);
-    String::from_utf8(document::apply(source.as_bytes(), &splices))
-        .expect("whole strings were replaced")
-}
-
-/// For a reply whose text has changed: its log probabilities spell out the old one.
-pub(super) fn without_logprobs(json: String) -> String {
-    if !json.contains("\"logprobs") {
-        return json;
-    }
-    let mut splices = Vec::new();
-    clear_logprobs(&json, &json, 0, &mut splices);
-    spliced(&json, splices)
-}
-
-fn clear_logprobs(source: &str, json: &str, depth: usize, splices: &mut Vec<Splice>) {
-    const DEEPEST: usize = 6;
-    for (key, value) in document::members(json).unwrap_or_default() {
-        match (&*key, value.get().as_bytes()[0]) {
-            ("logprobs" | "logprobsResult", first @ (b'{' | b'[')) => {
-                let text = if first == b'[' { "[]" } else { "null" };
-                splices.extend(
-                    document::span(source, value.get())
-                        .map(|range| Splice { range, text: text.into() }),
-                );
-            }
-            (
-                "" | "choices" | "candidates" | "response" | "output" | "item" | "content" | "part",
-                b'{' | b'[',
-            ) if depth < DEEPEST => {
-                clear_logprobs(source, value.get(), depth + 1, splices);
-            }
-            _ => {}
-        }
-    }
-}
-
-/// The texts in `json`, which must be an object or an array.
-pub(super) fn find<'a>(place: &Place, json: &'a str) -> serde_json::Result<Vec<Found<'a>>> {
-    let mut walk = Walk { source: json, found: Vec::new() };
-    walk.container(place, json, 0).map(|()| walk.found)
-}
-
-struct Walk<'a> {
-    source: &'a str,
-    found: Vec<Found<'a>>,
+#[derive(Default)]
+pub(super) struct Walk<'a> {
+    pub found: Vec<Found<'a>>,
+    pub logprobs: Vec<&'a str>,
 }
 
 impl<'a> Walk<'a> {
-    fn container(&mut self, place: &Place, json: &'a str, depth: usize) -> serde_json::Result<()> {
-        if depth == MAX_DEPTH {
-            return Err(serde_json::Error::custom("too deep, expected less nesting"));
+    pub fn new(place: &'static Place, root: Json<'_, 'a>) -> Result<Self> {
+        if !root.is_object() && !root.is_array() {
+            return Err(root.malformed("an object"));
         }
-        let is_array = json.trim_start().starts_with('[');
-        for (key, value) in document::members(json)? {
-            let place = match place {
-                Place::Text(_, keys) | Place::Inside(keys) if !is_array => {
-                    let Some((_, place)) = keys.iter().find(|(known, _)| **known == *key) else {
-                        continue;
-                    };
-                    place
-                }
-                Place::EncodedArguments => &ARGUMENTS,
-                _ => place,
-            };
-            match (value.get().as_bytes()[0], place) {
-                (b'{' | b'[', _) => self.container(place, value.get(), depth + 1)?,
-                (b'"', &(Place::Text(kind, _) | Place::All(kind))) => {
-                    self.found.push(Found::new(self.source, value, kind)?);
-                }
-                (b'"', Place::EncodedArguments) => {
-                    let found = Found::new(self.source, value, TextKind::ToolArguments)?;
-                    self.found.push(Found { is_encoded: true, ..found });
-                }
-                _ => {}
+        let mut walk = Self::default();
+        walk.value(place, root, About::from(TextKind::Message)).map(|()| walk)
+    }
+
+    fn value(
+        &mut self,
+        mut place: &'static Place,
+        value: Json<'_, 'a>,
+        mut about: About,
+    ) -> Result<()> {
+        if value.is_object() {
+            place = place.select.map_or(Ok(None), |select| select(value))?.unwrap_or(place);
+            if let Some(key) = place.signature {
+                about.is_signed = value.get(key)?.is_set();
             }
         }
+        about.kind = place.kind.unwrap_or(about.kind);
+        match place.string {
+            Content::Logprobs if !value.is_string() => self.logprobs.push(value.source()),
+            _ if !value.is_string() => return self.children(place, value, about),
+            Content::Structure => {}
+            Content::Url if is_base64_url(value.source()) => {}
+            content => self.found.push(Found {
+                literal: value.source(),
+                text: value.text()?,
+                about,
+                is_arguments: content == Content::Arguments,
+            }),
+        }
         Ok(())
+    }
+
+    fn children(&mut self, place: &'static Place, value: Json<'_, 'a>, about: About) -> Result<()> {
+        if value.children().next().is_none() && value.is_set() {
+            return Err(value.malformed("less nesting"));
+        }
+        for child in value.children().filter(|child| can_have_text(*child)) {
+            let place = if value.is_array() { place } else { place.of_member(child) };
+            self.value(place, child, about)?;
+        }
+        Ok(())
+    }
+}
+
+fn can_have_text(value: Json) -> bool {
+    (value.is_string() || value.is_object() || value.is_array()) && value.source().len() > 2
+}
+
+fn is_base64_url(literal: &str) -> bool {
+    let url = literal.strip_prefix("\"data:").and_then(|url| url.split_once(','));
+    url.is_some_and(|(media_type, _)| media_type.ends_with(";base64"))
+}
+
+/// New texts for some of a document's strings.
+pub(super) struct Changes<'a> {
+    source: &'a str,
+    new: Vec<(Range<usize>, Option<String>)>,
+}
+
+impl<'a> Changes<'a> {
+    pub fn new(source: &'a str) -> Self {
+        Self { source, new: Vec::new() }
+    }
+
+    pub fn set(&mut self, literal: &str, text: String) {
+        self.new.push((self.span(literal), Some(text)));
+    }
+
+    /// The new document, if anything has changed. It then loses its `logprobs`.
+    pub fn finish(mut self, logprobs: &[&str]) -> Option<String> {
+        if self.new.is_empty() {
+            return None;
+        }
+        for value in logprobs {
+            self.new.push((self.span(value), None));
+        }
+        self.new.sort_by_key(|(span, _)| span.start);
+        let (mut out, mut copied_to) = (Output::with_capacity(self.source.len()), 0);
+        for (span, text) in self.new {
+            out.raw(&self.source[copied_to..span.start]);
+            match text {
+                Some(text) => out.string(&text),
+                None if self.source[span.start..].starts_with('[') => out.raw("[]"),
+                None => out.raw("null"),
+            };
+            copied_to = span.end;
+        }
+        out.raw(&self.source[copied_to..]);
+        Some(out.finish())
+    }
+
+    fn span(&self, value: &str) -> Range<usize> {
+        document::span(self.source, value).expect("the value was cut from the source")
     }
 }

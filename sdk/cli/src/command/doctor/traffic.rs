@@ -10,6 +10,13 @@ use crate::{manifest::text, proxy::Config};
 
 pub fn check(cases: &mut [Case], config: &Config, host_schema: Option<u32>) {
     check_schedulers(cases, host_schema);
+    for guard in cases.iter_mut().filter(|case| case.declares("request_interceptor")) {
+        guard.notes.push(
+            "requests to /v1/alpha/search reach no interceptor, so it cannot check or change them; \
+             block that path in front of the proxy if it must see everything"
+                .into(),
+        );
+    }
     if cases.iter().any(|case| case.declares("executor")) {
         let credentials = credential_types(&config.auth_dir);
         let routers = cases.iter().filter(|case| case.declares("model_router"));
