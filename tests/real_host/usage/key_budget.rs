@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use super::*;
 
 fn library() -> Library {
-    example("key-budget").versioned("1.0.0")
+    KEY_BUDGET.clone().versioned("1.0.0")
 }
 
 fn exactly(requests: usize) -> [u64; 4] {

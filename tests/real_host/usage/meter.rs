@@ -20,7 +20,7 @@ fn record(host: &Host, count: usize) -> Value {
 }
 
 fn metered(upstream: &Upstream) -> Setup {
-    proxy(upstream).plugin(fixture("meter").versioned("1.0.0"), "")
+    proxy(upstream).plugin(RECORDER.clone().versioned("1.0.0"), "")
 }
 
 #[test]
@@ -35,7 +35,6 @@ fn every_client_on_every_provider_has_the_same_tokens() {
         mixed(&host, number).send().ok();
         let record = record(&host, number + 1);
         let provider = Client::ALL[number / 8].name();
-        println!("{number} {record}");
         if record["tokens"] != json!(TOKENS) || record["estimated"] == true {
             wrong.push(format!("{:?} on {provider}, {number}: {record}", Client::ALL[number % 4]));
         }
@@ -59,7 +58,7 @@ fn two_meters_both_count_a_client_that_asks_for_no_usage_and_sees_none() {
         return;
     }
     let upstream = recorded();
-    let host = metered(&upstream).plugin(fixture("meter").named("second"), "priority: 5").start();
+    let host = metered(&upstream).plugin(RECORDER.clone().named("second"), "priority: 5").start();
     for provider in Client::ALL {
         let reply = ask(&host, Client::Chat, &provider.name(), true).send().ok();
         assert!(!reply.chat_text().is_empty() && !reply.body.contains("_tokens"), "{}", reply.body);
@@ -81,7 +80,7 @@ fn counts_lists_and_nested_calls_are_not_requests() {
     }
     let upstream = Upstream::saying("alpha beta");
     let setup = Host::builder().provider(Client::Chat, &upstream.url(), "upstream", &["scripted"]);
-    let host = setup.plugin(fixture("meter"), "").plugin(fixture("model-caller"), "").start();
+    let host = setup.plugin(RECORDER.clone(), "").plugin(fixture("model-caller"), "").start();
     host.wait_for_model("forwarded");
     for client in [Client::Messages, Client::Gemini] {
         assert!(client.ask(&host, "scripted", "hi").count()["tokens"].as_u64() > Some(0));
@@ -137,7 +136,7 @@ fn a_stream_that_an_update_interrupts_is_whole_and_counted_once() {
         });
         let mut events = ask(&host, client, &client.name(), true).open();
         events.next().unwrap();
-        switch_to(&host, fixture("meter"), &format!("{}.0.0", number + 2), "");
+        switch_to(&host, RECORDER.clone(), &format!("{}.0.0", number + 2), "");
         resume.send(()).unwrap();
         let rest: Vec<_> = events.map(|event| event.data).collect();
         assert!(!rest.is_empty() && !rest.concat().contains("\"message\":\""), "{rest:?}");

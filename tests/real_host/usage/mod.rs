@@ -5,13 +5,17 @@ mod meter;
 #[cfg(unix)]
 mod redis;
 
-use std::{fs, thread};
+use std::{fs, sync::LazyLock, thread};
 
 use cliproxy_tests::*;
 use serde_json::{Value, json};
 
 /// The input and output of each recorded reply.
 const TOKENS: [u64; 2] = [1200, 50];
+
+// Kept, since asking again waits for other tests' builds, and an open stream would time out.
+static KEY_BUDGET: LazyLock<Library> = LazyLock::new(|| example("key-budget"));
+static RECORDER: LazyLock<Library> = LazyLock::new(|| fixture("meter"));
 
 fn recorded() -> Upstream {
     Upstream::new(|request| Answer::recorded(request, "text"))
@@ -95,7 +99,7 @@ fn is_too_old() -> bool {
         return false;
     }
     let upstream = recorded();
-    let host = proxy(&upstream).plugin(example("key-budget"), "").start();
+    let host = proxy(&upstream).plugin(KEY_BUDGET.clone(), "").start();
     host.wait_for_log("needs CLIProxyAPI v7.2.103");
     ask(&host, Client::Chat, "chat", false).send();
     assert!(upstream.requests().iter().all(|request| !request.body.contains("How are you")));

@@ -12,7 +12,7 @@ use super::*;
 
 fn replica(upstream: &Upstream, redis: &Redis, limit: &str) -> Host {
     let settings = format!("redis_url: {}\n{limit}", redis.url());
-    proxy(upstream).plugin(example("key-budget").versioned("1.0.0"), &settings).start()
+    proxy(upstream).plugin(KEY_BUDGET.clone().versioned("1.0.0"), &settings).start()
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_slot_outlasts_its_lease_and_an_update_but_not_its_replica() {
     let open = |host: &Host| ask(host, Client::Chat, "chat", true).open();
     let stream = open(&first);
     let settings = format!("redis_url: {}\nconcurrent: 1", redis.url());
-    switch_to(&first, example("key-budget"), "2.0.0", &settings);
+    switch_to(&first, KEY_BUDGET.clone(), "2.0.0", &settings);
     // Longer than a lease, which only the passing of time can show.
     thread::sleep(Duration::from_secs(11));
     assert_eq!((stream.status, open(&second).status), (200, 429));
