@@ -1,5 +1,6 @@
 //! `cargo cliproxy`, from an empty folder outside the checkout to a request that the proxy serves.
 
+mod compare;
 #[cfg(unix)]
 mod dev;
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -138,7 +139,8 @@ func handle(method string, message []byte) (any, error) {
 }
 
 func register(request *registration) (any, error) {
-	var parsed struct{ Workload string }
+	// The comparison with the SDK's plugins gives both the same settings, so it names the workload here.
+	parsed := struct{ Workload string }{os.Getenv("BENCH_WORKLOAD")}
 	if err := yaml.Unmarshal(request.Config, &parsed); err != nil {
 		return nil, err
 	}

@@ -81,7 +81,7 @@ impl Exchange {
             let bodies: Vec<_> = reply.iter().map(|it| hook(host, request, it).text()).collect();
             match &bodies[..] {
                 [one] => json!({"body": meaning::body(one)}),
-                chunks => json!({"reply": reply::meaning(format, chunks)}),
+                chunks => json!({"reply": reply::streamed(format, chunks)}),
             }
         };
         // The host only logs a failure, so what counts is what the plugin does next.
@@ -108,7 +108,7 @@ impl Exchange {
             RESPONSE_INTERCEPT_AFTER => passed_on(&host.intercept_response(request, first)),
             RESPONSE_INTERCEPT_STREAM_CHUNK => {
                 let stream = host.intercept_chunks(request, reply);
-                json!({"headers": headers(&stream), "reply": reply::meaning(format, stream.chunks())})
+                json!({"headers": headers(&stream), "reply": reply::streamed(format, stream.chunks())})
             }
             EXECUTOR_EXECUTE => executed(&host.execute(request), format),
             EXECUTOR_EXECUTE_STREAM => executed(&host.execute(&request.clone().stream()), format),
@@ -258,8 +258,8 @@ fn executed(outcome: &Outcome, format: &Format) -> Value {
     meaning["headers"]["content-type"] = Value::Null;
     meaning["reply"] = match outcome.chunks() {
         [] if outcome.error().is_some() => Value::Null,
-        [] => reply::meaning(format, &[outcome.text()]),
-        chunks => reply::meaning(format, chunks),
+        [] => reply::whole(format, outcome.text()),
+        chunks => reply::streamed(format, chunks),
     };
     meaning
 }

@@ -31,8 +31,6 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// Calls whose results say little: each with `OLD` or `NEW`.
     pub used_network: Vec<(&'static str, String)>,
-    /// The call at which both crashed or stalled in the same way.
-    pub both_ended_at: Option<String>,
 }
 
 pub fn compare([mut old, mut new]: [Vec<Observation>; 2]) -> Comparison {
@@ -69,16 +67,13 @@ pub fn compare([mut old, mut new]: [Vec<Observation>; 2]) -> Comparison {
                 new: is.clone(),
             });
         };
-        // These explain whatever else differs.
+        // These explain whatever else differs. Two crashes count too, since the rest was not compared.
         let cause = ["fatal", "serves", "declared"]
             .into_iter()
-            .find(|key| old.meaning[key] != new.meaning[key]);
+            .find(|&key| old.meaning[key] != new.meaning[key] || old.meaning[key].is_string());
         match cause {
             Some(key) => found(key, &old.meaning[key], &new.meaning[key]),
             None => walk("", &old.meaning, &new.meaning, &mut found),
-        }
-        if cause.is_none() && old.meaning["fatal"].is_string() {
-            comparison.both_ended_at = Some(old.call);
         }
     }
     comparison

@@ -81,8 +81,17 @@ fn is_near_now(number: f64) -> bool {
     [1.0, 1e3, 1e6, 1e9].iter().any(|per_second| (number / per_second - now).abs() < YEAR)
 }
 
+/// JSON, a list of server-sent events, or else text.
 pub fn body(text: &str) -> Value {
-    document(text).unwrap_or_else(|| text.into())
+    let json = |text: &str| document(text).unwrap_or_else(|| text.into());
+    let is_sse = ["data:", "event:"].iter().any(|start| text.starts_with(start));
+    let events = if is_sse { cliproxy_sdk::__private::events(&[text.into()]) } else { Vec::new() };
+    match events.is_empty() {
+        true => json(text),
+        false => {
+            events.iter().map(|it| json!({"event": it.name(), "data": json(it.data())})).collect()
+        }
+    }
 }
 
 /// A struct as Go decodes it: keys match in any case, and a zero is as good as no field.

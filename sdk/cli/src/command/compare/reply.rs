@@ -17,11 +17,20 @@ const READ: &str = "id call_id item_id responseId object type role created creat
     partial_json input functionCall refusal thinking thought signature thoughtSignature \
     encrypted_content reasoning_content usage usageMetadata finish_reason stop_reason finishReason";
 
-/// For a whole reply or a stream's chunks. What is not a model's reply is given as a body.
-pub fn meaning(format: &Format, chunks: &[String]) -> Value {
+pub fn streamed(format: &Format, chunks: &[String]) -> Value {
+    read(format, chunks, false)
+}
+
+/// For some clients the host wants even a whole reply as the text of a stream.
+pub fn whole(format: &Format, body: String) -> Value {
+    let is_json = meaning::body(&body).is_object();
+    read(format, &[body], is_json)
+}
+
+/// What is not a model's reply is given as a body.
+fn read(format: &Format, chunks: &[String], is_whole: bool) -> Value {
     let whole = chunks.concat();
     let events = cliproxy_sdk::__private::events(chunks);
-    let is_whole = chunks.len() == 1 && meaning::body(&whole).is_object();
 
     let mut said = Said::default();
     let mut hear = |event: ReplyEvent| {

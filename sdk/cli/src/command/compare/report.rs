@@ -21,31 +21,22 @@ pub struct Report {
     served: bool,
     covered: usize,
     differences: Vec<Difference>,
-    /// The first call that gave rise to each.
-    warnings: BTreeMap<String, String>,
+    /// The first such call of each side.
+    used_network: BTreeMap<&'static str, String>,
 }
 
 impl Report {
     pub fn new(accepted: Accepted, secrets: Vec<(String, String)>) -> Self {
-        let (runs, calls, served, covered, differences, warnings) = Default::default();
-        Self { accepted, secrets, runs, calls, served, covered, differences, warnings }
+        let (runs, calls, served, covered, differences, used_network) = Default::default();
+        Self { accepted, secrets, runs, calls, served, covered, differences, used_network }
     }
 
     pub fn add(&mut self, with: &str, comparison: Comparison) {
         self.runs += 1;
         self.calls += comparison.calls;
         self.served |= comparison.served;
-        let mut warn =
-            |text, call| _ = self.warnings.entry(text).or_insert(format!("{call} with {with}"));
         for (side, call) in comparison.used_network {
-            let text = format!(
-                "{side} failed for want of a network, so it has an HTTP client of its own, whose \
-                 requests cannot be seen here; compare it in the real proxy, against a mock upstream"
-            );
-            warn(text, call);
-        }
-        if let Some(call) = comparison.both_ended_at {
-            warn("both crashed or stalled, so the calls after that were not made".into(), call);
+            self.used_network.entry(side).or_insert_with(|| format!("{call}, with {with}"));
         }
         for mut difference in comparison.differences {
             difference.with = with.to_owned();
@@ -61,8 +52,12 @@ impl Report {
     /// Prints it, and says whether the two behave the same.
     pub fn finish(self, as_json: bool) -> Result<bool> {
         ensure!(self.served, "neither plugin registers; give them good settings with --settings");
-        for (text, call) in &self.warnings {
-            output::message("warning", format_args!("{call}: {text}"));
+        for (side, call) in &self.used_network {
+            let text = format!(
+                "{side} failed for want of a network in {call}. It has an HTTP client of its own, \
+                 which cannot be seen here; compare it in the real proxy, against a mock upstream"
+            );
+            output::message("warning", text);
         }
         for line in self.accepted.unused() {
             output::message(

@@ -77,6 +77,7 @@ pub fn reply(format: &Format, model: &str, stream: bool) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::reply::{streamed, whole};
     use super::*;
 
     #[test]
@@ -84,7 +85,12 @@ mod tests {
         for name in ["chat-completions", "responses", "anthropic", "gemini"] {
             for stream in [false, true] {
                 let format = Format::from(name);
-                let said = super::super::reply::meaning(&format, &reply(&format, "m", stream));
+                let sample = reply(&format, "m", stream);
+                let said = if stream {
+                    streamed(&format, &sample)
+                } else {
+                    whole(&format, sample.concat())
+                };
                 let parts = json!([{"text": "Hello there."}]);
                 assert_eq!((&said["parts"], &said["broken"]), (&parts, &Value::Null), "{said}");
                 assert_eq!(

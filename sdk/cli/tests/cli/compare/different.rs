@@ -114,7 +114,7 @@ fn a_name_or_a_capability_in_the_manifest() {
 fn a_crash_is_a_difference_and_not_the_end_of_the_tool() {
     let crashing = Puppet::new("scheduler").step("scheduler.pick", "", "crash", "");
     differs(&Puppet::new("scheduler"), &crashing, "fatal");
-    Folder::new().compare(&crashing, &crashing, &[]).exits(0, &["both crashed or stalled"]);
+    differs(&crashing, &crashing, "fatal");
 }
 
 #[test]

@@ -70,7 +70,10 @@ impl Puppet {
     }
 
     fn library(&self) -> Vec<u8> {
-        let script = self.clone().on("plugin.register", &self.manifest).script;
+        // Where the script has no answer, it registers, and ends a stream.
+        let (stream, end) = ("executor.execute_stream", json!({"stream_id": "$STREAM"}));
+        let puppet = self.clone().step(stream, "", "host.stream.close", end);
+        let script = puppet.on("plugin.register", &self.manifest).script;
         let mut library = PUPPET.clone();
         let at = library.windows(9).position(|it| it == b"\x01SCRIPT\x01\0").unwrap();
         library[at..at + script.len()].copy_from_slice(script.as_bytes());

@@ -63,8 +63,7 @@ fn chunks_against_emits_and_where_text_is_cut() {
             let emitted = json!({"stream_id": "$STREAM", "payload": bytes(chunk)});
             puppet.step(method, "", "host.stream.emit", emitted)
         };
-        let puppet = chunks.into_iter().fold(Puppet::executor("openai"), emit);
-        puppet.step(method, "", "host.stream.close", json!({"stream_id": "$STREAM"}))
+        chunks.into_iter().fold(Puppet::executor("openai"), emit)
     };
     let old = Puppet::executor("openai").chunks(&[&text("Hello"), &stop]);
     same(&old, &emitting([&text("He"), &text("llo"), &stop]));
@@ -87,6 +86,10 @@ fn the_spelling_of_sse() {
     };
     same(&old, &respelled("Hi"));
     differs(&old, &respelled("Ho"), "reply.parts.0.text");
+
+    let old = setting_body("data: {\"a\":1}\n\n");
+    same(&old, &setting_body("data:{ \"a\": 1 }\r\n"));
+    differs(&old, &setting_body("data: {\"a\":2}\n\n"), "body.0.data.a");
 }
 
 #[test]
