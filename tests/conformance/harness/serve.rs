@@ -17,8 +17,8 @@ fn request() -> TestRequest {
 /// The hooks that ran, with a repeated one once.
 fn hooks(host: &Harness) -> String {
     let logs = host.logs();
-    let shown = logs.iter().filter(|line| line.contains(" with "));
-    let mut hooks: Vec<_> = shown.filter_map(|line| line.split(": ").nth(1)).collect();
+    let shown = logs.iter().filter(|line| line.contains(" with Settings"));
+    let mut hooks: Vec<_> = shown.filter_map(|line| line.split(": ").nth(2)).collect();
     hooks.retain(|hook| !["second_chunk", "mid_stream"].contains(hook));
     hooks.dedup();
     hooks.join(" ")

@@ -1,6 +1,13 @@
 //! `cargo cliproxy dev` and `host`. Each test ends the command in another way.
 
-use std::{fs::File, net::TcpStream, process::Child, thread, time::Duration};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Write},
+    net::{TcpListener, TcpStream},
+    process::Child,
+    thread,
+    time::Duration,
+};
 
 use rustix::process::{Pid, Signal, kill_process};
 use sha2::{Digest, Sha256};
@@ -95,9 +102,21 @@ fn release(script: &str, is_intact: bool) -> Upstream {
     let (system, cpu) = (env::consts::OS.replace("macos", "darwin"), env::consts::ARCH);
     let stem = format!("CLIProxyAPI_7.9.0_{system}_{}", cpu.replace("x86_64", "amd64"));
     let checksums = format!("00  {stem}_no-plugin.tar.gz\n{sum}  {stem}.tar.gz\n");
+    // As GitHub does, it redirects to a server that states the length, which the bar needs.
+    let storage = TcpListener::bind("127.0.0.1:0").unwrap();
+    let location = format!("http://{}/", storage.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut socket in storage.incoming().flatten() {
+            BufReader::new(&socket).lines().find(|line| line.as_ref().unwrap().is_empty());
+            write!(socket, "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", archive.len()).unwrap();
+            socket.write_all(&archive).unwrap();
+        }
+    });
     Upstream::new(move |request| match request.path.strip_prefix("/download/v7.9.0/") {
         Some("checksums.txt") => Answer::status(200).raw(checksums.clone()),
-        Some(name) if name == format!("{stem}.tar.gz") => Answer::status(200).raw(archive.clone()),
+        Some(name) if name == format!("{stem}.tar.gz") => {
+            Answer::status(302).header("location", &location)
+        }
         None if request.path == "/latest/download/checksums.txt" => {
             Answer::status(302).header("location", "/download/v7.9.0/checksums.txt")
         }

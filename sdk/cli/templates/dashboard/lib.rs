@@ -45,7 +45,10 @@ impl Meter for Dashboard {
         self.counts.update(|Counts { by_model }| {
             let fits = by_model.len() < max_models || by_model.contains_key(&model);
             let model = if fits { model } else { "other".into() };
-            let row = by_model.entry(model.clone()).or_insert(Row { model, ..Row::default() });
+            let row = by_model.entry(model.clone()).or_insert(Row {
+                model,
+                ..Row::default()
+            });
             row.requests += 1;
             row.tokens += request.usage().total();
         })
@@ -57,7 +60,9 @@ impl Management for Dashboard {
         // Anyone can load the page. The data is behind the management key.
         routes.page("index.html", "Requests", include_str!("page.html"));
         routes.get("counts", |plugin, _, ()| {
-            plugin.counts.read(|counts| Vec::from_iter(counts.by_model.values().cloned()))
+            plugin
+                .counts
+                .read(|counts| Vec::from_iter(counts.by_model.values().cloned()))
         });
     }
 }

@@ -58,8 +58,10 @@ fn own_models(host: &Host, has_models: bool) -> Vec<String> {
     for _ in 0..ATTEMPTS {
         let Some(models) = list(host.get("/v1/models"), "data") else { break };
         own = models.iter().filter_map(|model| model["id"].as_str().map(String::from)).collect();
-        own.retain(|id| MOCKS.iter().all(|(_, mock)| id != mock));
-        if models.len() - own.len() == MOCKS.len() && !(has_models && own.is_empty()) {
+        let has_mocks = MOCKS.iter().all(|(_, mock)| own.iter().any(|id| id == mock));
+        // v7.2.102 adds its image models to any Responses provider.
+        own.retain(|id| MOCKS.iter().all(|(_, mock)| id != mock) && !id.starts_with("gpt-image-"));
+        if has_mocks && !(has_models && own.is_empty()) {
             break;
         }
         thread::sleep(POLL);

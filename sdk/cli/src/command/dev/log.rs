@@ -12,8 +12,12 @@ use cliproxy_sdk::testing::proxy::Host;
 use crate::output;
 
 /// How the lines start that the proxy prints past its logger.
-const CHATTER: [&str; 3] =
-    ["CLIProxyAPI Version", "API server started", "server clients and configuration updated"];
+const CHATTER: [&str; 4] = [
+    "CLIProxyAPI Version",
+    "API server started",
+    "server clients and configuration updated",
+    " - using ",
+];
 
 pub struct Log {
     file: BufReader<File>,
