@@ -1,6 +1,6 @@
 //! The benchmark. `docs/performance.md` has its method and figures. It reads Linux's `/proc`.
 //!
-//! Name sections to run only those: `calls`, `footprint`, `features`, `proxy`, `compile`.
+//! Name sections to run only those. `linux/mod.rs` lists them.
 
 #[cfg(target_os = "linux")]
 mod linux;

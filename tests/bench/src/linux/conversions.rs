@@ -8,7 +8,7 @@ use cliproxy_sdk::{Body, Format};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::inputs;
+use super::inputs::{self, agent};
 use super::measure::{cpu_per_run, heading, median, time};
 
 const FORMATS: [Format; 4] =
@@ -39,44 +39,6 @@ pub fn report() {
             println!("| {name} | {from} | {} | {} |", time(skip), ratios.join(" | "));
         }
     }
-}
-
-/// Twenty tools, and a history of calls that read or write this project's source code.
-fn agent(size: usize, is_writing: bool) -> Value {
-    let folder = cliproxy_tests::root().join("sdk/src/types");
-    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|file| file.unwrap().path()).collect();
-    paths.sort();
-    let files: Vec<_> =
-        paths.iter().filter_map(|path| std::fs::read_to_string(path).ok()).collect();
-    let tools = (0..20).map(|number| {
-        let path = json!({"type": "string", "description": "An absolute path."});
-        json!({"type": "function", "function": {
-            "name": format!("tool_{number}"),
-            "description": "Reads a file, and gives its lines with their numbers. ".repeat(8),
-            "parameters": {"type": "object", "properties": {"path": path}, "required": ["path"]},
-        }})
-    });
-    let mut request = json!({"tools": tools.collect::<Value>()});
-    let mut messages = vec![json!({"role": "user", "content": "Fix the failing test."})];
-    let mut length = request.to_string().len();
-    for (number, file) in files.iter().cycle().enumerate() {
-        if length >= size {
-            break;
-        }
-        let (written, result) = if is_writing { (&**file, "Done.") } else { ("", &**file) };
-        let id = format!("call_{number}");
-        let arguments = json!({"path": format!("/src/{number}.rs"), "text": written});
-        let call =
-            json!({"id": id, "function": {"name": "tool_1", "arguments": arguments.to_string()}});
-        let step = [
-            json!({"role": "assistant", "content": "I will read the next file.", "tool_calls": [call]}),
-            json!({"role": "tool", "tool_call_id": id, "content": result}),
-        ];
-        length += json!(step).to_string().len();
-        messages.extend(step);
-    }
-    request["messages"] = messages.into();
-    request
 }
 
 fn image(size: usize) -> Value {

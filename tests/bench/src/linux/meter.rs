@@ -1,21 +1,16 @@
 //! What the meter, limits and a database add to the whole proxy's CPU time for one request.
 
-use std::process::Command;
-
-use cliproxy_tests::{Answer, Host, Library, MOCK_MODEL, Redis, Upstream, root};
+use cliproxy_tests::{Answer, Host, Library, MOCK_MODEL, Redis, Upstream};
 
 use super::inputs::chat;
 use super::measure::{cpu_of, heading, interleaved, time};
-use super::plugins;
+use super::{examples, plugins};
 
 const ROUNDS: usize = 15;
 const LIMITS: &str = "daily_tokens: 1000000000000\nconcurrent: 100";
 
 pub fn report() {
-    let mut cargo = Command::new(env!("CARGO"));
-    plugins::succeed(cargo.args(["build", "--release", "-p", "key-budget"]).current_dir(root()));
-    let budget =
-        Library::new("bench", std::env::current_exe().unwrap().with_file_name("libkey_budget.so"));
+    let budget = examples::build("key-budget");
     let (upstream, redis) = (Upstream::saying(""), Redis::start());
     let setup = || Host::builder().upstream(&upstream);
     let hosts = [

@@ -1,6 +1,7 @@
 mod calls;
 mod compile;
 mod conversions;
+mod examples;
 mod features;
 mod footprint;
 mod inputs;
@@ -8,8 +9,10 @@ mod measure;
 mod meter;
 mod plugins;
 mod proxy;
+mod turn;
 
-const SECTIONS: [(&str, fn()); 7] = [
+const SECTIONS: [(&str, fn()); 8] = [
+    ("turn", turn::report),
     ("calls", calls::report),
     ("footprint", footprint::report),
     ("features", features::report),
@@ -18,6 +21,9 @@ const SECTIONS: [(&str, fn()); 7] = [
     ("meter", meter::report),
     ("compile", compile::report),
 ];
+
+/// The sections that use none of the plugins in `tests/bench/plugins`.
+const SELF_CONTAINED: [&str; 3] = ["turn", "conversions", "compile"];
 
 pub fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -42,7 +48,9 @@ fn run(chosen: &[&str]) {
             "there is no section `{name}`"
         );
     }
-    plugins::build();
+    if chosen.is_empty() || chosen.iter().any(|name| !SELF_CONTAINED.contains(name)) {
+        plugins::build();
+    }
     for (name, report) in SECTIONS {
         if chosen.is_empty() || chosen.contains(&name) {
             println!("\n## {name}\n");
