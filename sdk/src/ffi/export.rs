@@ -19,15 +19,19 @@ const SLOTS: usize = 256;
 static INSTANCES: [ArcSwapOption<Box<dyn Instance>>; SLOTS] =
     [const { ArcSwapOption::const_empty() }; SLOTS];
 
-macro_rules! tables {
-    ($($number:literal)*) => { tables!(@rows [$($number)*] $($number)*) };
-    (@rows $columns:tt $($row:literal)*) => { [$(tables!(@row $row $columns)),*] };
-    (@row $row:literal [$($column:literal)*]) => { [$(table::<{ $row * 16 + $column }>()),*] };
+macro_rules! functions {
+    ($($number:literal)*) => { functions!(@rows [$($number)*] $($number)*) };
+    (@rows $columns:tt $($row:literal)*) => { [$(functions!(@row $row $columns)),*] };
+    (@row $row:literal [$($column:literal)*]) => { [$(functions::<{ $row * 16 + $column }>()),*] };
 }
 
-static TABLES: [[PluginApi; 16]; SLOTS / 16] = tables!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+/// Only what differs between slots, since each pointer here costs a library 32 bytes.
+type Functions =
+    (unsafe extern "C" fn(*const c_char, *const u8, usize, *mut Buffer) -> c_int, extern "C" fn());
 
-const fn table<const SLOT: usize>() -> PluginApi {
+static FUNCTIONS: [[Functions; 16]; SLOTS / 16] = functions!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+
+const fn functions<const SLOT: usize>() -> Functions {
     unsafe extern "C" fn call_slot<const SLOT: usize>(
         method: *const c_char,
         request: *const u8,
@@ -42,12 +46,7 @@ const fn table<const SLOT: usize>() -> PluginApi {
         shutdown(SLOT);
     }
 
-    PluginApi {
-        abi_version: ABI_VERSION,
-        call: Some(call_slot::<SLOT>),
-        free_buffer: Some(free_buffer),
-        shutdown: Some(shutdown_slot::<SLOT>),
-    }
+    (call_slot::<SLOT>, shutdown_slot::<SLOT>)
 }
 
 /// The body of `cliproxy_plugin_init`.
@@ -90,14 +89,21 @@ fn occupy(instance: Box<dyn Instance>) -> Result<PluginApi> {
     let slot = free.ok_or_else(|| {
         Error::internal(format_args!("{SLOTS} instances are live; restart the proxy"))
     })?;
-    Ok(TABLES.as_flattened()[slot])
+    let (call, shutdown) = FUNCTIONS.as_flattened()[slot];
+    Ok(PluginApi {
+        abi_version: ABI_VERSION,
+        call: Some(call),
+        free_buffer: Some(free_buffer),
+        shutdown: Some(shutdown),
+    })
 }
 
 /// # Safety
 ///
 /// `method` is null or a C string, `request` is null or has `len` bytes, and `reply` is null or valid.
+// It and `shutdown` are `extern`, so that a slot's function is a jump with no unwinding tables.
 #[inline(never)]
-unsafe fn call(
+unsafe extern "C" fn call(
     method: *const c_char,
     request: *const u8,
     len: usize,
@@ -140,7 +146,7 @@ unsafe extern "C" fn free_buffer(start: *mut u8, len: usize) {
 }
 
 #[inline(never)]
-fn shutdown(slot: usize) {
+extern "C" fn shutdown(slot: usize) {
     // Nobody is left to tell of a failure.
     let _ = Error::catch(|| {
         INSTANCES[slot].swap(None).inspect(|instance| instance.shutdown());

@@ -27,5 +27,5 @@ message! {
 }
 
 fn may_have_credential(frame: &[u8]) -> bool {
-    !wire::parse::<Execution>("request", frame).is_ok_and(|call| call.credential_id.is_empty())
+    !wire::parse_text::<Execution>("request", frame).is_ok_and(|call| call.credential_id.is_empty())
 }

@@ -140,7 +140,7 @@ impl<P: Plugin> Runtime<P> {
     }
 
     fn register(&self, method: &str, frame: &[u8]) -> Reply {
-        let request: Registration = wire::parse("request", frame)?;
+        let request: Registration = wire::parse_text("request", frame)?;
         let yaml = request.settings.bytes()?;
         self.link.http.expect_new_settings();
         let mut configuration = lock(&self.configuration);

@@ -6,7 +6,7 @@ use cliproxy_abi::method;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::{Text, View, parse, to_json};
+use super::{Text, View, parse_text, to_json};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 
 /// "No change" and "not handled", for every method.
@@ -75,9 +75,9 @@ pub(crate) fn open<'a, T: Deserialize<'a>>(method: &str, reply: &'a [u8]) -> Res
         error: Option<HostFailure<'a>>,
     }
 
-    match parse("reply from the host", reply)? {
+    match parse_text("reply from the host", reply)? {
         Envelope { ok: true, result: Some(result), .. } => Ok(result),
-        Envelope { ok: true, .. } => parse("reply from the host", b"{}"),
+        Envelope { ok: true, .. } => parse_text("reply from the host", b"{}"),
         Envelope { error, .. } => Err(error.unwrap_or_default().into_error(method)),
     }
 }

@@ -116,7 +116,7 @@ pub fn declare<P: Scheduler>(registry: &mut Registry<P>) {
     registry.on(method::SCHEDULER_CONTINUITY, |call| {
         // The host reads 0 as its default.
         let millis = |time: Duration| time.as_millis().clamp(1, i32::MAX as u128) as u32;
-        match call.plugin()?.continuity(&call.context(""), &call.parse()?)? {
+        match call.plugin()?.continuity(&call.context(""), &call.parse_text()?)? {
             Continuity::Pass => unchanged(),
             Continuity::Ready => reply(&json!({ "decision": "ready" })),
             Continuity::Wait { poll, budget } => {

@@ -196,7 +196,7 @@ pub fn cancel<P: Scheduler>(registry: &mut Registry<P>) {
     registry.flag("scheduler_pick_cancel");
     registry.need(Need::Optional, feature::PICK_CANCEL);
     registry.on(method::SCHEDULER_PICK_CANCEL, |call| {
-        call.plugin()?.pick_canceled(&call.context(""), &call.parse()?)?;
+        call.plugin()?.pick_canceled(&call.context(""), &call.parse_text()?)?;
         unchanged()
     });
 }
