@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::http::CredentialRules;
 use super::{Cancellation, CredentialFile, Credentials, Http, Link, Models};
 use crate::error::{Result, located};
-use crate::types::{Body, Headers, HostSettings, document::Document};
+use crate::types::{Body, Headers, HostSettings, Outline};
 use crate::wire;
 
 /// The way to the host during one call.
@@ -149,7 +149,7 @@ impl<'a> Context<'a> {
 
     /// Reads a field of the host's message that has no accessor, by its [path](crate::Edit#paths).
     pub fn field<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
-        let json = Document::find(str::from_utf8(self.frame)?, path)?;
+        let json = Outline::default().find(self.frame, path)?;
         json.map_or(Ok(None), |json| wire::parse(path, json.as_bytes()))
     }
 

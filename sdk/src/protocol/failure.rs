@@ -139,10 +139,10 @@ fn parse(json: &str) -> Value {
     fn within(json: &str, depth: u8) -> Option<Value> {
         let (members, depth) = (document::members(json).ok()?, depth.checked_sub(1)?);
         if json.trim_start().starts_with('[') {
-            return within(members.first()?.1.get(), depth);
+            return within(members.first()?.1, depth);
         }
         let telling = members.iter().filter_map(|(key, value)| {
-            let value = match (&**key, value.get()) {
+            let value = match (&**key, *value) {
                 ("response" | "choices", json) => within(json, depth)?,
                 ("message", json) if !json.starts_with('"') => return None,
                 ("error" | "type" | "object" | "status" | "code", json)

@@ -6,8 +6,7 @@ use bytes::Bytes;
 use http::StatusCode;
 use serde::{Deserialize, Deserializer};
 
-use super::document::Document;
-use super::search;
+use super::{Outline, search};
 use crate::error::{Error, Result, without_values};
 use crate::wire::base64::{self, Encoded};
 
@@ -18,13 +17,14 @@ use crate::wire::base64::{self, Encoded};
 pub struct Body<'a> {
     encoded: Cow<'a, [u8]>,
     decoded: OnceLock<Result<Bytes>>,
+    outline: Outline,
 }
 
 impl Body<'_> {
     /// Stands in for a body that the plugin declared it does not need, whether or not the host sent it.
     pub(crate) fn withheld() -> Self {
         let reason = Error::internal("the body was used, but the attribute says `no_body`");
-        Self { encoded: Cow::default(), decoded: Err(reason).into() }
+        Self { decoded: Err(reason).into(), ..Self::default() }
     }
 
     /// The bytes. Cloning them copies nothing.
@@ -35,9 +35,7 @@ impl Body<'_> {
 
     /// The bytes as text, or a 400 if they are not UTF-8.
     pub fn text(&self) -> Result<&str> {
-        str::from_utf8(self.bytes()?).map_err(|error| {
-            Error::new(StatusCode::BAD_REQUEST, format!("the body is not text: {error}"))
-        })
+        as_text(self.bytes()?)
     }
 
     /// Parses the whole body, or gives a 400 that says what does not fit.
@@ -46,7 +44,8 @@ impl Body<'_> {
     }
 
     /// Parses the value at a [path](super::Edit#paths). A missing value or `null` is `None`,
-    /// and a key on the path that appears twice is a 400.
+    /// and a key on the path that appears twice is a 400. Each object or list is scanned once,
+    /// however many paths lead through it.
     ///
     /// ```
     /// let body = cliproxy_sdk::Body::from(r#"{"messages":[{"role":"user"}]}"#);
@@ -54,7 +53,7 @@ impl Body<'_> {
     /// # Ok::<(), cliproxy_sdk::Error>(())
     /// ```
     pub fn get<'s, T: Deserialize<'s>>(&'s self, path: &str) -> Result<Option<T>> {
-        let Some(json) = Document::find(self.text()?, path)? else { return Ok(None) };
+        let Some(json) = self.outline.find(self.bytes()?, path)? else { return Ok(None) };
         serde_json::from_str(json).map_err(|error| unusable(&format!("`{path}`"), &error))
     }
 
@@ -88,6 +87,12 @@ impl Body<'_> {
     }
 }
 
+pub(super) fn as_text(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|error| {
+        Error::new(StatusCode::BAD_REQUEST, format!("the body is not text: {error}"))
+    })
+}
+
 pub(crate) fn unusable(what: &str, error: &serde_json::Error) -> Error {
     Error::new(
         StatusCode::BAD_REQUEST,
@@ -97,7 +102,7 @@ pub(crate) fn unusable(what: &str, error: &serde_json::Error) -> Error {
 
 impl<B: Into<Bytes>> From<B> for Body<'_> {
     fn from(bytes: B) -> Self {
-        Self { encoded: Cow::default(), decoded: Ok(bytes.into()).into() }
+        Self { decoded: Ok(bytes.into()).into(), ..Self::default() }
     }
 }
 
@@ -111,9 +116,6 @@ impl fmt::Debug for Body<'_> {
 impl<'de: 'a, 'a> Deserialize<'de> for Body<'a> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let encoded = Option::<Encoded>::deserialize(deserializer)?;
-        Ok(Self {
-            encoded: encoded.map(|text| text.0).unwrap_or_default(),
-            decoded: OnceLock::new(),
-        })
+        Ok(Self { encoded: encoded.map(|text| text.0).unwrap_or_default(), ..Self::default() })
     }
 }

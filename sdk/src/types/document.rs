@@ -1,15 +1,14 @@
 //! JSON text that is opened only along the paths that are asked for, so that every other byte can
 //! be written back as it was.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt, ops::Range};
+use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
 use http::StatusCode;
-use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use serde::de::{self, IgnoredAny};
 
 use super::body::unusable;
 use crate::error::{Error, Result};
-use crate::wire::Text;
+use crate::wire::{Text, scan};
 
 /// As deep as `serde_json` parses. It also bounds the recursion in this module.
 const MAX_DEPTH: usize = 128;
@@ -50,15 +49,6 @@ struct Entry<'a> {
 impl<'a> Document<'a> {
     pub fn new(source: &'a str) -> Self {
         Self { source, root: Node::Closed(source) }
-    }
-
-    /// The JSON text at `path`.
-    pub fn find(source: &'a str, path: &str) -> Result<Option<&'a str>> {
-        let mut document = Self::new(source);
-        Ok(match document.root.descend(&steps(path)?)? {
-            Some(Node::Closed(json)) => Some(json),
-            _ => None,
-        })
     }
 
     /// Sets `path` to the JSON text `value`, creating missing objects on the way.
@@ -143,7 +133,7 @@ pub(crate) fn span(source: &str, piece: &str) -> Option<Range<usize>> {
     (start < source.len() && !piece.is_empty()).then_some(start..start + piece.len())
 }
 
-fn steps(path: &str) -> Result<Vec<String>> {
+pub(super) fn steps(path: &str) -> Result<Vec<String>> {
     let mut steps = Vec::new();
     let mut step = String::new();
     let mut characters = path.chars();
@@ -162,6 +152,11 @@ fn steps(path: &str) -> Result<Vec<String>> {
         ));
     }
     Ok(steps)
+}
+
+/// The host reads the first and most upstreams the last, so a guard could check the wrong one.
+pub(super) fn appears_twice(key: &str) -> Error {
+    Error::new(StatusCode::BAD_REQUEST, format!("the body has the key `{key}` twice"))
 }
 
 impl<'a> Node<'a> {
@@ -184,12 +179,8 @@ impl<'a> Node<'a> {
     fn descend(&mut self, steps: &[String]) -> Result<Option<&mut Self>> {
         let Some((step, rest)) = steps.split_first() else { return Ok(Some(self)) };
         let Some(container) = self.open()? else { return Ok(None) };
-        // The host reads the first and most upstreams the last, so a guard could check the wrong one.
         if container.keys.get(&**step).is_some_and(|places| places.len() > 1) {
-            return Err(Error::new(
-                StatusCode::BAD_REQUEST,
-                format!("the body has the key `{step}` twice"),
-            ));
+            return Err(appears_twice(step));
         }
         let Some(index) = container.position(step) else { return Ok(None) };
         container.entries[index].value.descend(rest)
@@ -218,7 +209,7 @@ impl<'a> Container<'a> {
     fn parse(json: &'a str) -> serde_json::Result<Option<Self>> {
         let inside = json.trim_start().strip_prefix(['{', '[']);
         let Some(inside) = inside else {
-            return serde_json::from_str::<&RawValue>(json).map(|_| None);
+            return serde_json::from_str::<IgnoredAny>(json).map(|_| None);
         };
         let members = members(json)?;
 
@@ -229,10 +220,10 @@ impl<'a> Container<'a> {
             if head.ends_with('{') {
                 keys.entry(key.0).or_default().push(index);
             }
-            let found = span(json, value.get()).expect("a raw value is cut from its input");
+            let found = span(json, value).expect("a member is cut from its input");
             let lead = json[end..found.start].into();
             end = found.end;
-            Entry { lead, value: Node::Closed(value.get()), is_removed: false }
+            Entry { lead, value: Node::Closed(value), is_removed: false }
         });
         Ok(Some(Self { head, entries: entries.collect(), keys, tail: &json[end..] }))
     }
@@ -277,28 +268,13 @@ impl<'a> Container<'a> {
 }
 
 /// The keys and values of an object, or with empty keys the elements of an array.
-pub(crate) fn members(json: &str) -> serde_json::Result<Vec<(Text<'_>, &RawValue)>> {
-    let mut parser = serde_json::Deserializer::from_str(json);
-    let members = parser.deserialize_any(Members)?;
-    parser.end().map(|()| members)
-}
-
-struct Members;
-
-impl<'de> Visitor<'de> for Members {
-    type Value = Vec<(Text<'de>, &'de RawValue)>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or an array")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect()
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| items.next_element().transpose())
-            .map(|item| Ok((Text::default(), item?)))
-            .collect()
+pub(crate) fn members(json: &str) -> serde_json::Result<Vec<(Text<'_>, &str)>> {
+    match scan::nodes(json, 1, &[]).as_deref() {
+        Some([container, members @ ..]) if container.text.starts_with(['{', '[']) => members
+            .iter()
+            .map(|member| Ok((serde_json::from_str(member.key)?, member.text)))
+            .collect(),
+        _ => serde_json::from_str::<IgnoredAny>(json)
+            .and_then(|_| Err(de::Error::custom("expected an object or an array"))),
     }
 }

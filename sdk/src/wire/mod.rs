@@ -6,6 +6,7 @@ pub(crate) mod envelope;
 mod lazy;
 mod message;
 mod prose;
+pub(crate) mod scan;
 #[cfg(feature = "record")]
 pub(crate) mod tap;
 mod text;
@@ -24,7 +25,8 @@ pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -
     described(what, serde_json::from_slice(json))
 }
 
-/// For messages that carry no body: checking their UTF-8 once beats checking each short string.
+/// For all but a body that may go unread: checking UTF-8 once beats checking each short string. A
+/// plugin that calls only this links one parser, not two.
 pub(crate) fn parse_text<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
     described(what, serde_json::from_str(str::from_utf8(json)?))
 }

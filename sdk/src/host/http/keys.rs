@@ -59,7 +59,7 @@ pub(super) fn find(Message { url, headers, body, .. }: &Message) -> Vec<String> 
         Some(members) => {
             let secret = members.iter().filter(|(name, _)| is_secret(name));
             fields.extend(secret.filter_map(|(name, value)| {
-                Some((name.to_string(), serde_json::from_str(value.get()).ok()?))
+                Some((name.to_string(), serde_json::from_str(value).ok()?))
             }));
         }
         None => fields.extend(form(body)),

@@ -2,7 +2,6 @@
 
 mod escaped;
 mod output;
-mod scan;
 mod tree;
 
 pub(crate) use escaped::Escaped;

@@ -6,16 +6,19 @@ use http::StatusCode;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::escaped::{Escaped, decode};
-use super::scan::{self, Node};
 use crate::error::{Error, Result};
 use crate::types::unusable;
+use crate::wire::scan::{self, Node};
+
+/// Deeper values stay closed, which bounds the recursion of the scan and of any walk.
+const MAX_DEPTH: usize = 100;
 
 pub(crate) struct Tree<'a>(Vec<Node<'a>>);
 
 impl<'a> Tree<'a> {
     /// An object under one of the `shallow` keys is opened, but not the values in it.
     pub fn parse(source: &'a str, shallow: &[&str]) -> Result<Self> {
-        scan::nodes(source, shallow).map(Self).ok_or_else(|| {
+        scan::nodes(source, MAX_DEPTH, shallow).map(Self).ok_or_else(|| {
             let error = serde_json::from_str::<IgnoredAny>(source).expect_err("it is not JSON");
             unusable("the body", &error)
         })

@@ -5,10 +5,7 @@
 
 use serde::de::IgnoredAny;
 
-/// Deeper values stay closed, which bounds the recursion here and in any walk.
-const MAX_DEPTH: usize = 100;
-
-pub(super) struct Node<'a> {
+pub(crate) struct Node<'a> {
     /// With its quotes. An element has its array's.
     pub key: &'a str,
     pub text: &'a str,
@@ -16,10 +13,11 @@ pub(super) struct Node<'a> {
     pub size: usize,
 }
 
-/// Each value before those in it, or `None` if `source` is not JSON.
-pub(super) fn nodes<'a>(source: &'a str, shallow: &[&str]) -> Option<Vec<Node<'a>>> {
+/// Each value before those in it, or `None` if `source` is not JSON. Values below `depth` stay
+/// closed.
+pub(crate) fn nodes<'a>(source: &'a str, depth: usize, shallow: &[&str]) -> Option<Vec<Node<'a>>> {
     let mut scan = Scan { rest: source, shallow, nodes: Vec::new() };
-    scan.value("\"\"", MAX_DEPTH)?;
+    scan.value("\"\"", depth)?;
     scan.peek().is_none().then_some(scan.nodes)
 }
 
