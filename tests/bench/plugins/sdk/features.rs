@@ -32,6 +32,10 @@ impl Executor for Features {
     fn reply(&self, cx: &Context, request: &ExecuteRequest, out: &mut Writer) -> Result<()> {
         match request.model() {
             "conversation" => out.text(request.conversation()?.last_user_text()),
+            "paths" => {
+                let role = |index| request.body().get::<&str>(&format!("messages.{index}.role"));
+                (0..).map_while(|index| role(index).transpose()).try_for_each(|it| out.text(it?))
+            }
             "events" => {
                 let mut events = cx.http().get("http://127.0.0.1/").stream()?.events();
                 out.text(events.try_fold(0, |count, event| event.map(|_| count + 1))?.to_string())

@@ -8,30 +8,23 @@ use super::inputs::{self, chat, decoded, encoded, recorded};
 use super::measure::{cpu_per_run, heading, in_child, interleaved, time};
 use super::plugins::{self, EMPTY};
 
-/// Each with its kind and size, and the goals against Go and hand-written Rust.
-const WORKLOADS: [(&str, &str, u32, u32); 10] = [
-    ("Pick among 4", "pick:4", 15, 3),
-    ("Pick among 100", "pick:100", 15, 3),
-    ("Pick among 1,000", "pick:1000", 15, 3),
-    ("Execute, 2 KiB in and out", "execute:2", 40, 5),
-    ("Execute, 200 KiB", "execute:200", 80, 8),
-    ("Execute, 4 MiB", "execute:4096", 50, 6),
-    ("Read one header beside 200 KiB", "header:200", 400, 30),
-    ("Set one field in 200 KiB", "edit:200", 45, 6),
-    ("One chunk, with 64 of history", "chunk:64", 50, 6),
-    ("One usage record", "usage:1", 15, 2),
+/// Each with its kind and size.
+const WORKLOADS: [(&str, &str); 10] = [
+    ("Pick among 4", "pick:4"),
+    ("Pick among 100", "pick:100"),
+    ("Pick among 1,000", "pick:1000"),
+    ("Execute, 2 KiB in and out", "execute:2"),
+    ("Execute, 200 KiB", "execute:200"),
+    ("Execute, 4 MiB", "execute:4096"),
+    ("Read one header beside 200 KiB", "header:200"),
+    ("Set one field in 200 KiB", "edit:200"),
+    ("One chunk, with 64 of history", "chunk:64"),
+    ("One usage record", "usage:1"),
 ];
 
 pub fn report() {
-    heading(&[
-        "Workload",
-        "SDK",
-        "Go",
-        "Rust by hand",
-        "Times less than Go (goal)",
-        "Than by hand (goal)",
-    ]);
-    for (name, workload, go_goal, hand_goal) in WORKLOADS {
+    heading(&["Workload", "SDK", "Go", "Rust by hand", "Times less than Go", "Than by hand"]);
+    for (name, workload) in WORKLOADS {
         let sdk = format!("sdk_{}", Workload::kind(workload));
         let times = interleaved(7, &[&sdk, "go", "by_hand"], |plugin| {
             in_child(&["--calls", plugin, workload, "1"])
@@ -39,9 +32,7 @@ pub fn report() {
         let [sdk, go, hand] = [0, 1, 2].map(|plugin| times[plugin][0]);
         let [times_go, times_hand] = [go / sdk, hand / sdk];
         let [sdk, go, hand] = [sdk, go, hand].map(time);
-        println!(
-            "| {name} | {sdk} | {go} | {hand} | {times_go:.0} ({go_goal}) | {times_hand:.1} ({hand_goal}) |"
-        );
+        println!("| {name} | {sdk} | {go} | {hand} | {times_go:.0} | {times_hand:.1} |");
     }
     let wall = interleaved(7, &["1", "2"], |threads| {
         in_child(&["--calls", "sdk_pick", "pick:4", threads])

@@ -44,6 +44,9 @@ pub fn report() {
         bench.execute(&pieces.to_string(), 0, "word ")
     });
     row("Read a conversation", "KiB", [2, 2000], &|size| bench.execute("conversation", size, " "));
+    row("Get each message's role by its path", "KiB", [2, 2000], &|size| {
+        bench.execute("paths", size, "assistant")
+    });
     row("Read SSE", "events", [10, 10_000], &|events| {
         bench.reads_per_stream.store(events / EVENTS_PER_READ, Relaxed);
         bench.execute("events", 0, &events.to_string())

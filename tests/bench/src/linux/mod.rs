@@ -4,26 +4,29 @@ mod conversions;
 mod examples;
 mod features;
 mod footprint;
+mod hooks;
 mod inputs;
 mod measure;
-mod meter;
 mod plugins;
 mod proxy;
+mod stores;
 mod turn;
 
-const SECTIONS: [(&str, fn()); 8] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("turn", turn::report),
     ("calls", calls::report),
     ("footprint", footprint::report),
     ("features", features::report),
     ("conversions", conversions::report),
     ("proxy", proxy::report),
-    ("meter", meter::report),
+    ("meter", hooks::meter),
+    ("filters", hooks::filters),
+    ("stores", stores::report),
     ("compile", compile::report),
 ];
 
 /// The sections that use none of the plugins in `tests/bench/plugins`.
-const SELF_CONTAINED: [&str; 3] = ["turn", "conversions", "compile"];
+const SELF_CONTAINED: [&str; 5] = ["turn", "conversions", "filters", "stores", "compile"];
 
 pub fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

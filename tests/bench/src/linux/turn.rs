@@ -71,6 +71,11 @@ pub fn report() {
     let whole = |rate: f64| format!("{rate:.0}");
     row("Requests a second, events at once", &loads, |figures| figures[0], whole, |gain| gain);
     row("… proxy CPU for each", &loads, |figures| figures[1], time, f64::recip);
+
+    let upstream = agent.upstream(GAP, None);
+    let hosts = PROVIDERS.map(|provider| provider.start(&relay, &upstream));
+    let loads = interleaved(3, &hosts, |host| agent.under_load(host));
+    row("Proxy CPU for each, events 10 ms apart", &loads, |figures| figures[1], time, f64::recip);
 }
 
 /// `gain` turns a relay's share of the built-in figure into how many times better it is.
