@@ -65,6 +65,30 @@ fn a_retried_stream_starts_afresh() {
     assert_eq!(host.intercept_chunks(&request, ["{}"]).chunks(), ["{}"]);
 }
 
+#[chunk_interceptor]
+#[plugin(export = false)]
+struct Doubler;
+
+impl ChunkInterceptor for Doubler {
+    fn intercept_chunk(&self, _: &Context, chunk: &Chunk) -> Result<ChunkChange> {
+        Ok(match chunk.body().get::<u32>("n")? {
+            Some(0) => ChunkChange::Drop,
+            Some(n) => Edit::new().set("n", n * 2).into(),
+            None => ChunkChange::Keep,
+        })
+    }
+}
+
+#[test]
+fn bare_events_that_share_a_chunk_are_intercepted_one_by_one() {
+    let joined = |events: &[&str]| events.join("\n\ndata: ");
+    let (zero, one, two) = (r#"{"n":0}"#, r#"{"n":1}"#, r#"{"n":2}"#);
+    let chunks = [joined(&[one, zero, "{}"]), joined(&[zero, zero]), joined(&["{}", "{}"])];
+    let host = Harness::new::<Doubler>("");
+    let outcome = host.intercept_chunks(&TestRequest::chat("hi").stream(), chunks);
+    assert_eq!(outcome.chunks(), [joined(&[two, "{}"]), joined(&["{}", "{}"])]);
+}
+
 #[request_interceptor]
 #[usage_observer]
 #[plugin(export = false)]

@@ -110,6 +110,19 @@ fn usage_is_asked_for_and_hidden_beside_the_plugins_own_edits() {
 }
 
 #[test]
+fn events_that_share_a_chunk_are_counted_and_their_usage_hidden() {
+    for host in hosts() {
+        let request = chat(json!({}));
+        host.intercept_before(&request);
+        let joined = stream().map(|event| event.to_string()).join("\n\ndata: ");
+        let reply = host.intercept_chunks(&request, [joined]);
+        assert_eq!((&*reply.content(), reply.events().len()), ("Hi", 2));
+        assert!(reply.events().iter().all(|event| event["own"] == true));
+        assert_eq!(records(&host), ["Succeeded 9+2"]);
+    }
+}
+
+#[test]
 fn usage_beside_content_is_cut_out_unless_the_client_asked() {
     for host in hosts() {
         for asks in [false, true] {

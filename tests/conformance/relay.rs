@@ -84,7 +84,25 @@ fn the_events_of_one_read_share_a_chunk_and_the_last_ends_the_call() {
     let reads = [format!("{text}\n\n{text}\n\n"), "data: [DONE]\n\n".into()];
     let host = relay(TestReply::chunks(reads).hang());
     let reply = host.execute(&TestRequest::prompt("anthropic", "hi").model("openai").stream());
-    assert_eq!((reply.error(), &*reply.content(), reply.chunks().len()), (None, "aa", 2));
+    assert_eq!((reply.error(), &*reply.content(), reply.chunks().len()), (None, "aa", 3));
+}
+
+#[test]
+fn bare_events_share_a_chunk_only_where_the_host_writes_it_out_unread() {
+    let text = r#"data: {"choices":[{"delta":{"content":"a"},"finish_reason":"stop"}]}"#;
+    let upstream = TestReply::chunks([format!("{text}\n\n").repeat(3)]);
+    let chat = || TestRequest::chat("hi").model("openai").stream();
+    for (schema, request, chunks) in [
+        (3, chat(), 2),
+        (6, chat(), 3),
+        (3, chat().metadata("request_path", "/v1/completions"), 3),
+        (3, chat().nested(), 3),
+    ] {
+        let host = Harness::plugin::<Relay>().schema(schema).start().unwrap();
+        host.on_http("/v1/", upstream.clone());
+        let reply = host.execute(&request);
+        assert_eq!((&*reply.content(), reply.chunks().len()), ("aaa", chunks), "{request:?}");
+    }
 }
 
 #[test]

@@ -8,13 +8,13 @@ use super::response_interceptor::{InterceptResponse, ResponseChange};
 use super::{Call, OnError, Options, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
 use crate::host::{Context, InFlight};
-use crate::protocol;
+use crate::protocol::{self, BETWEEN_BARE};
 use crate::state::PerRequest;
 use crate::types::{Body, Edit, Format, Headers, RequestMetadata};
 use crate::wire::{List, Text, base64::Skipped, message};
 
 /// Changes the chunks of a streamed reply as the host framed them: a chunk can hold several events,
-/// or part of one.
+/// or part of one. Chat and Gemini events that share a chunk come one by one, with the same index.
 ///
 /// After an error or a panic the client gets an error event and no more content, unless the
 /// attribute says `on_error = "pass"`.
@@ -85,7 +85,31 @@ impl From<Edit> for ChunkChange {
 
 #[doc(hidden)]
 pub fn declare<P: ChunkInterceptor>(registry: &mut Registry<P>, options: Options<P>) {
-    declare_with(registry, options.on_error, P::start_stream, P::intercept_chunk);
+    declare_with(registry, options.on_error, P::start_stream, one_by_one);
+}
+
+/// An executor or a rewriter may have joined bare events, and such a chunk is not JSON.
+fn one_by_one(plugin: &impl ChunkInterceptor, cx: &Context, chunk: &Chunk) -> Result<ChunkChange> {
+    let is_bare = matches!(chunk.client_format(), Format::ChatCompletions | Format::Gemini);
+    let is_joined = |text: &&str| text.starts_with('{') && text.contains(BETWEEN_BARE);
+    let Some(joined) = is_bare.then(|| chunk.body.text().ok()).flatten().filter(is_joined) else {
+        return plugin.intercept_chunk(cx, chunk);
+    };
+    let (mut part, mut kept) = (chunk.without_body(), Vec::new());
+    for event in joined.split(BETWEEN_BARE) {
+        let event = chunk.body.bytes()?.slice_ref(event.as_bytes());
+        part.body = event.clone().into();
+        match plugin.intercept_chunk(cx, &part)? {
+            ChunkChange::Keep => kept.push(event),
+            ChunkChange::Edit(edit) => kept.push(edit.apply(&part.body)?),
+            ChunkChange::Drop => {}
+        }
+    }
+    Ok(match kept.join(BETWEEN_BARE.as_bytes()) {
+        new if new.is_empty() => ChunkChange::Drop,
+        new if new == joined.as_bytes() => ChunkChange::Keep,
+        new => Edit::replace(new).into(),
+    })
 }
 
 pub(super) fn declare_with<P>(
@@ -127,6 +151,20 @@ pub(super) fn declare_with<P>(
 impl Chunk<'_> {
     pub(super) fn is_start(&self) -> bool {
         self.index.is_some_and(|index| index < 0)
+    }
+
+    fn without_body(&self) -> Self {
+        Self {
+            request_id: self.request_id.clone(),
+            index: self.index,
+            client_format: self.client_format.clone(),
+            model: self.model.clone(),
+            requested_model: self.requested_model.clone(),
+            headers: self.headers.clone(),
+            request_headers: self.request_headers.clone(),
+            metadata: self.metadata.clone(),
+            ..Self::default()
+        }
     }
 
     fn replace_with(&self, error: &Error) -> Reply {

@@ -24,9 +24,9 @@ pub(crate) trait Transport: Send + Sync {
         Clock::default()
     }
 
-    /// Whether it also answers the requests of the SDK's own client, so that no test opens a socket.
-    #[cfg(feature = "http-client")]
-    fn plays_upstreams(&self) -> bool {
+    /// The harness also answers the SDK's own client, so that no test opens a socket, and gets
+    /// chunks that do not depend on timing.
+    fn is_harness(&self) -> bool {
         false
     }
 }
@@ -83,9 +83,8 @@ impl Link {
         self.schema.load(SeqCst)
     }
 
-    #[cfg(feature = "http-client")]
-    pub fn host_plays_upstreams(&self) -> bool {
-        self.transport.plays_upstreams()
+    pub fn is_harness(&self) -> bool {
+        self.transport.is_harness()
     }
 
     pub fn agree_on_schema(&self, offered: u32) {

@@ -4,10 +4,8 @@ use bytes::Bytes;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::error::Result;
-use crate::protocol::{Usage, estimate_tokens};
+use crate::protocol::{BETWEEN_BARE, Usage, estimate_tokens};
 use crate::types::{Body, Edit, Format};
-
-const BETWEEN_BARE: &str = "\n\ndata: ";
 
 #[derive(Default)]
 pub(crate) struct Asking {

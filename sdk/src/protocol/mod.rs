@@ -29,9 +29,11 @@ pub(crate) use conversation::{
 pub use endpoint::Protocol;
 pub(crate) use endpoint::{Endpoint, Operation};
 pub(crate) use failure::{error_body, error_chunk, error_for_client, quoted_from};
-pub(crate) use framing::{Framer, finished_reply, frame_whole, splitter::Splitter};
+pub(crate) use framing::splitter::{BETWEEN_BARE, Splitter};
+pub(crate) use framing::{Framer, finished_reply, frame_whole};
 pub(crate) use reply::{
-    Audience, BodyReader, EventSink, Passthrough, Purpose, Rest, decoder::cut_off, token_count,
+    Audience, BodyReader, EventSink, Passthrough, Purpose, Rest, Unfinished, decoder::cut_off,
+    token_count,
 };
 pub use reply::{FinishReason, ReplyEvent, ReplyReader, Usage, Writer};
 #[cfg(feature = "matcher")]

@@ -4,6 +4,7 @@
 //! returned. So the handler runs on its own thread, and the call returns at the first chunk or at
 //! the handler's end.
 
+mod burst;
 mod outlet;
 
 use std::fmt;
@@ -11,7 +12,7 @@ use std::fmt;
 pub(crate) use outlet::Outlet;
 
 use crate::error::{Error, Result};
-use crate::protocol::{Audience, EventSink, Framer, Passthrough, Writer, cut_off};
+use crate::protocol::{Audience, EventSink, Framer, Passthrough, Unfinished, Writer, cut_off};
 use crate::types::{Event, Format};
 
 /// Where [`Executor::execute_stream`](crate::Executor::execute_stream) sends its reply.
@@ -23,29 +24,30 @@ pub struct Stream<'a> {
     framer: Framer,
     /// Made by the first `send`, so that an executor that never sends links no reader.
     passthrough: Option<Passthrough>,
+    unfinished: Option<Unfinished>,
     /// Raw chunks are opaque, so nobody can tell whether they form a complete reply.
     sent_raw: bool,
 }
 
-impl Stream<'_> {
-    /// Runs `handler`, and fails if it leaves the reply unfinished.
-    pub(crate) fn run(
-        outlet: &mut Outlet,
-        framer: Framer,
-        handler: impl FnOnce(&mut Stream) -> Result<()>,
-    ) -> Result<()> {
-        let mut stream = Stream { outlet, framer, passthrough: None, sent_raw: false };
-        let outcome = Error::catch(|| handler(&mut stream)).and_then(|()| stream.finish());
-        let Stream { outlet, framer, .. } = stream;
-        if let Some(chunk) = outcome.as_ref().err().and_then(|error| framer.failure(error)) {
+impl<'a> Stream<'a> {
+    pub(crate) fn new(outlet: &'a mut Outlet, framer: Framer) -> Self {
+        outlet.join_bursts_with(framer.joint());
+        Self { outlet, framer, passthrough: None, unfinished: None, sent_raw: false }
+    }
+
+    /// Follows the handler, and fails if that has left the reply unfinished.
+    pub(crate) fn end(mut self, outcome: Result<()>) -> Result<()> {
+        let outcome = outcome.and_then(|()| Error::catch(|| self.finish()));
+        if let Some(chunk) = outcome.as_ref().err().and_then(|error| self.framer.failure(error)) {
             // If the client has left, the first error is still the one to report.
-            let _ = outlet.emit(&chunk);
+            let _ = self.outlet.emit(&chunk);
         }
         outcome
     }
 
     fn finish(&mut self) -> Result<()> {
-        let emit = &mut |chunk: &[u8]| self.outlet.emit(chunk);
+        let emit = &mut |chunk: &[u8]| self.outlet.emit_events(chunk);
+        self.unfinished.take().map_or(Ok(()), |reply| reply.end(&mut self.framer.to(emit)))?;
         match self.passthrough.take() {
             _ if self.sent_raw || matches!(self.framer.output(), Format::Custom(_)) => {
                 return Ok(());
@@ -63,13 +65,14 @@ impl Stream<'_> {
         audience: Audience,
         write: impl FnOnce(&mut Writer) -> Result<()>,
     ) -> Result<()> {
-        let emit = &mut |chunk: &[u8]| self.outlet.emit(chunk);
-        audience.write(Some(&mut self.framer.to(emit)), write).map(drop)
+        let emit = &mut |chunk: &[u8]| self.outlet.emit_events(chunk);
+        self.unfinished = audience.begin(&mut self.framer.to(emit), write)?;
+        Ok(())
     }
 
     /// Sends one event of the request's output format, framed for the client at hand.
     pub fn send(&mut self, event: impl Into<Event>) -> Result<()> {
-        let (event, emit) = (event.into(), &mut |chunk: &[u8]| self.outlet.emit(chunk));
+        let (event, emit) = (event.into(), &mut |chunk: &[u8]| self.outlet.emit_events(chunk));
         let passthrough = match (&mut self.passthrough, self.framer.output()) {
             (_, Format::Custom(_)) => {
                 return self.framer.to(emit).send(event.name().unwrap_or(""), event.data());

@@ -8,6 +8,7 @@ use cliproxy_abi::method;
 use http::StatusCode;
 use serde::Serialize;
 
+use super::burst::Bursts;
 use crate::error::{Error, ErrorCode, Result};
 use crate::host::{Cancellation, Lease, Link};
 use crate::sync::lock;
@@ -25,6 +26,7 @@ pub(crate) struct Outlet {
     /// Set by the first chunk.
     lease: Option<Lease>,
     start: Arc<Mutex<Start>>,
+    bursts: Option<Bursts>,
     pub cancellation: Cancellation,
 }
 
@@ -89,6 +91,7 @@ impl Outlet {
             stream_id: String::new(),
             lease: None,
             start,
+            bursts: None,
             cancellation: Cancellation::default(),
         };
         let admission = link.admit()?;
@@ -122,16 +125,35 @@ impl Outlet {
         Ok(())
     }
 
-    pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
-        #[derive(Serialize)]
-        struct Emit<'a> {
-            stream_id: &'a str,
-            payload: Base64<&'a [u8]>,
-        }
+    /// Lets events that follow each other closely share a chunk, with `joint` between them.
+    pub fn join_bursts_with(&mut self, joint: Option<&'static str>) {
+        self.bursts = joint.filter(|_| !self.link.is_harness()).map(Bursts::new);
+    }
 
+    /// Sends whole events, which may share their chunk with others.
+    pub fn emit_events(&mut self, chunk: &[u8]) -> Result<()> {
         self.open()?;
-        let emit = Emit { stream_id: &self.stream_id, payload: Base64(chunk) };
-        self.link.notify(method::HOST_STREAM_EMIT, &emit).or_else(|error| {
+        let sent = match &mut self.bursts {
+            Some(bursts) => bursts.send(&self.link, &self.stream_id, chunk),
+            None => emit(&self.link, &self.stream_id, chunk),
+        };
+        self.judge(sent)
+    }
+
+    /// Sends a chunk as it is.
+    pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
+        self.open()?;
+        self.drain()?;
+        self.judge(emit(&self.link, &self.stream_id, chunk))
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        let drained = self.bursts.as_mut().map_or(Ok(()), Bursts::drain);
+        self.judge(drained)
+    }
+
+    fn judge(&self, sent: Result<()>) -> Result<()> {
+        sent.or_else(|error| {
             // The host says the same of a client that left and of a stream that the SDK closed.
             self.lease.iter().try_for_each(Lease::ensure_open)?;
             self.cancellation.note(Err(error))
@@ -148,7 +170,7 @@ impl Outlet {
     }
 
     fn finish(mut self, result: Result<()>) -> Result<()> {
-        let result = result.and_then(|()| self.open());
+        let result = result.and(self.drain()).and_then(|()| self.open());
         // Here, and not in the host's call: only this thread knows the request's id.
         let result = result.map_err(|error| error.reported(method::EXECUTOR_EXECUTE_STREAM));
         let mut start = lock(&self.start);
@@ -162,4 +184,14 @@ impl Outlet {
         }
         Ok(())
     }
+}
+
+pub(super) fn emit(link: &Link, stream_id: &str, chunk: &[u8]) -> Result<()> {
+    #[derive(Serialize)]
+    struct Emit<'a> {
+        stream_id: &'a str,
+        payload: Base64<&'a [u8]>,
+    }
+
+    link.notify(method::HOST_STREAM_EMIT, &Emit { stream_id, payload: Base64(chunk) })
 }

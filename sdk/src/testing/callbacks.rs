@@ -19,8 +19,7 @@ impl Transport for Arc<Host> {
         crate::host::Clock(Some(self.clock.clone()))
     }
 
-    #[cfg(feature = "http-client")]
-    fn plays_upstreams(&self) -> bool {
+    fn is_harness(&self) -> bool {
         true
     }
 

@@ -1,5 +1,6 @@
 //! Executors, as the official clients see them.
 
+mod bursts;
 mod examples;
 mod narrow_input;
 mod pairs;

@@ -5,6 +5,8 @@ mod guards;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod load;
 mod panics;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod prompts;
 mod secrets;
 #[cfg(unix)]
 mod state;

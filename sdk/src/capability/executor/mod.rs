@@ -1,6 +1,7 @@
 //! Answering model requests.
 
 mod formats;
+mod pump;
 mod reachable;
 mod relay;
 mod request;
@@ -187,20 +188,26 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
     let attribution = request::AttributionSlot::default();
     let handlers_attribution = attribution.clone();
     let headers = Outlet::serve(call.link, move |outlet| {
-        let call = Call {
-            plugin: Some(&plugin),
-            link: &link,
-            method: method::EXECUTOR_EXECUTE_STREAM,
-            frame: &frame,
+        let (stream, outcome) = {
+            // Freed with the request, so that the rest of a relay holds none of the prompt.
+            let frame = frame;
+            let call = Call {
+                plugin: Some(&plugin),
+                link: &link,
+                method: method::EXECUTOR_EXECUTE_STREAM,
+                frame: &frame,
+            };
+            let (request, output) = parse(&call, outputs)?;
+            let (attribution, is_stream) = (handlers_attribution, Some(true));
+            let request = ExecuteRequest { attribution, is_stream, ..request };
+            outlet.bind(&request.stream_id)?;
+            let cx = context(&call, &request);
+            outlet.cancellation = cx.cancellation.clone();
+            let mut stream = Stream::new(outlet, framer(&request, output, outputs, link.schema()));
+            let outcome = Error::catch(|| plugin.execute_stream(&cx, &request, &mut stream));
+            (stream, outcome)
         };
-        let (request, output) = parse(&call, outputs)?;
-        let request =
-            ExecuteRequest { attribution: handlers_attribution, is_stream: Some(true), ..request };
-        outlet.bind(&request.stream_id)?;
-        let framer = Framer::new(output, outputs.translated_for(request.client_format()));
-        let cx = context(&call, &request);
-        outlet.cancellation = cx.cancellation.clone();
-        Stream::run(outlet, framer, |out| plugin.execute_stream(&cx, &request, out))
+        stream.end(outcome)
     })?;
 
     #[derive(Serialize)]
@@ -211,6 +218,20 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
         attribution: Option<Attribution>,
     }
     reply(&Started { headers, attribution: attribution.get() })
+}
+
+fn framer(request: &ExecuteRequest, output: Format, outputs: Outputs, schema: u32) -> Framer {
+    /// From here on a host may be v8, which reassembles events in a way that is not known to suit.
+    const FIRST_SCHEMA_OF_V8: u32 = 6;
+
+    let client = request.client_format();
+    let is_written_as_it_is =
+        client.as_ref() == Some(&output) && !protocol::chunks_are_parsed(request.metadata());
+    // A credential's `force-mapping` alias has the host parse each chunk, to rename the model.
+    let may_join_bare =
+        schema < FIRST_SCHEMA_OF_V8 && request.alt().is_none() && request.credential().is_none();
+    let framer = Framer::new(output, outputs.translated_for(client));
+    if is_written_as_it_is { framer.joining(may_join_bare) } else { framer }
 }
 
 fn count_tokens<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {

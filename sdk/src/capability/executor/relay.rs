@@ -3,17 +3,18 @@
 use bytes::Bytes;
 
 use super::ExecuteRequest;
+use super::pump::Pump;
 use crate::error::{Error, ErrorKind, Result};
 use crate::host::{HttpRequest, HttpStream};
-use crate::protocol::{
-    self, BodyReader, Converted, Effort, Endpoint, EventSink, Operation, Passthrough, ReplyEvent,
-    ReplyReader, Rest, Target, Writer,
-};
-use crate::types::{Event, Format, Secret};
+use crate::protocol::{self, Converted, Effort, Endpoint, Operation, Target, Writer};
+use crate::types::{Format, Secret};
 
 impl Writer<'_> {
     /// Converts the request to `format`, sends it as the body of `post`, and converts the reply and
     /// its errors. Where the client speaks `format`, both pass through, unknown fields included.
+    ///
+    /// Make it the handler's last step. In a stream it returns once the reply has begun, and the
+    /// rest follows when the handler has returned, so that an open stream holds none of the prompt.
     ///
     /// ```
     /// use cliproxy_sdk::prelude::*;
@@ -47,98 +48,10 @@ impl Writer<'_> {
         }
         let client = request.client_format().unwrap_or_else(|| request.output_format());
         let post = with_body(post, request, format, converted.body);
-        // From here on nothing of the request is needed.
-        let relayed =
-            post.stream().and_then(HttpStream::error_for_status).and_then(|mut upstream| {
-                self.pump(&mut upstream, format).map_err(|error| upstream.redact(error))?;
-                upstream.finish();
-                Ok(())
-            });
-        relayed.map_err(|error| protocol::error_for_client(error, format, &client))
-    }
-
-    fn pump(&mut self, upstream: &mut HttpStream, format: &Format) -> Result<()> {
-        let mut body = BodyReader::default();
-        let mut route = None;
-        while let Some(chunk) = upstream.chunk()? {
-            let mut bytes = &chunk[..];
-            let is_over = self.in_one_chunk(|out| {
-                while let Some(event) = body.next(&mut bytes)? {
-                    let route = match &mut route {
-                        Some(route) => route,
-                        none => none.insert(Route::new(out, format, true)?),
-                    };
-                    if route.event(&event, out)? {
-                        return Ok(true);
-                    }
-                }
-                Ok(false)
-            })?;
-            // An upstream may keep the connection open, or break it, after its last event.
-            if is_over {
-                break;
-            }
-        }
-        let rest = body.finish()?;
-        let is_stream = matches!(rest, Rest::Events(_));
-        let route = route.map_or_else(|| Route::new(self, format, is_stream), Ok)?;
-        self.in_one_chunk(|out| route.finish(rest, out))
-    }
-
-    /// Each chunk is a call to the host, which costs more than converting an event.
-    fn in_one_chunk<T>(&mut self, write: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        self.sink().map(EventSink::gather);
-        let written = write(self);
-        let flushed = self.sink().map_or(Ok(()), EventSink::flush);
-        written.and_then(|value| flushed.map(|()| value))
-    }
-}
-
-/// How a reply gets to the client.
-enum Route {
-    AsItIs(Passthrough),
-    Converted(ReplyReader),
-}
-
-impl Route {
-    fn new(out: &Writer, format: &Format, is_stream: bool) -> Result<Self> {
-        match out.can_pass(format) && out.is_stream() == is_stream {
-            true => Passthrough::new(format).map(Self::AsItIs),
-            false => Ok(Self::Converted(ReplyReader::new(format)?.merging_choices())),
-        }
-    }
-
-    /// Whether that was the last event.
-    fn event(&mut self, event: &Event, out: &mut Writer) -> Result<bool> {
-        match self {
-            Self::AsItIs(passthrough) => {
-                out.sink().map_or(Ok(()), |sink| passthrough.event(event, sink))?;
-                Ok(passthrough.is_over())
-            }
-            Self::Converted(reader) => {
-                reader.event(event, |event| out.event(event))?;
-                Ok(reader.is_over())
-            }
-        }
-    }
-
-    fn finish(self, rest: Rest, out: &mut Writer) -> Result<()> {
-        let body = match (self, rest) {
-            (Self::Converted(reader), rest) => {
-                reader.finish_with(rest, &mut |event: ReplyEvent| out.event(event))?;
-                return out.finish();
-            }
-            (Self::AsItIs(passthrough), Rest::Whole(json)) => passthrough.whole(json)?.into(),
-            (Self::AsItIs(mut passthrough), Rest::Events(events)) => {
-                if let Some(sink) = out.sink() {
-                    events.iter().try_for_each(|event| passthrough.event(event, sink))?;
-                    passthrough.finish(sink)?;
-                }
-                Bytes::new()
-            }
-        };
-        out.finish_with(body);
-        Ok(())
+        let upstream = post.stream().and_then(HttpStream::error_for_status);
+        let upstream =
+            upstream.map_err(|error| protocol::error_for_client(error, format, &client))?;
+        Pump::new(upstream, target.format, client).start(self)
     }
 }
 

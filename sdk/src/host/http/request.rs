@@ -203,7 +203,7 @@ impl<'a> HttpRequest<'a> {
                 ));
             }
             #[cfg(feature = "http-client")]
-            Carrier::OwnClient(route) if !cx.link.host_plays_upstreams() => {
+            Carrier::OwnClient(route) if !cx.link.is_harness() => {
                 let (message, is_cancellable) = (message.clone(), watch.is_some());
                 Ready::Own(super::client::OwnRequest { message, route, is_cancellable })
             }

@@ -13,6 +13,7 @@ mod whole;
 use std::borrow::Cow;
 
 pub(crate) use finished::finished_reply;
+use splitter::BETWEEN_BARE;
 use translators::Translator;
 pub(crate) use whole::frame_whole;
 
@@ -29,6 +30,8 @@ pub(crate) struct Framer {
     /// As the host knows it.
     output: Format,
     translator: Option<Translator>,
+    /// What goes between two events of one chunk, if they may share one.
+    joint: Option<&'static str>,
     /// The chunk in the making.
     buffer: Vec<u8>,
     is_gathering: bool,
@@ -39,7 +42,23 @@ impl Framer {
     /// An unknown client is taken to speak `output`.
     pub fn new(output: Format, client: Option<Format>) -> Self {
         let translator = client.and_then(|client| Translator::between(&output, client));
-        Self { output, translator, buffer: Vec::new(), is_gathering: false, has_started: false }
+        let (joint, buffer, is_gathering, has_started) = Default::default();
+        Self { output, translator, joint, buffer, is_gathering, has_started }
+    }
+
+    /// Lets events share a chunk, for a client to whom the host writes chunks as they are. Bare
+    /// events do so only if `may_join_bare`: the chunk is then neither JSON nor whole SSE.
+    pub fn joining(self, may_join_bare: bool) -> Self {
+        let joint = match self.output {
+            Format::Anthropic | Format::Responses => Some(""),
+            Format::ChatCompletions | Format::Gemini if may_join_bare => Some(BETWEEN_BARE),
+            _ => None,
+        };
+        Self { joint, ..self }
+    }
+
+    pub fn joint(&self) -> Option<&'static str> {
+        self.joint
     }
 
     pub fn output(&self) -> &Format {
@@ -75,27 +94,27 @@ pub(crate) struct Framing<'a> {
 
 impl EventSink for Framing<'_> {
     fn send(&mut self, name: &str, json: &str) -> Result<()> {
-        let Framer { output, translator, buffer, has_started, .. } = self.framer;
+        let Framer { output, translator, joint, buffer, is_gathering, has_started } = self.framer;
         if name.contains(['\r', '\n']) {
             return Err(bad_gateway("an event's name has a line break"));
         }
-        *has_started = true;
+        let is_first = !std::mem::replace(has_started, true);
+        if !buffer.is_empty() {
+            buffer.extend_from_slice(joint.unwrap_or("").as_bytes());
+        }
         match (translator, &*output) {
             (_, Format::Custom(_)) => sse::write(buffer, name, json),
             (Some(translator), _) => return translator.event(name, &on_one_line(json), self.emit),
             // The host writes the `data:` line for these, and its own `[DONE]`.
             (None, Format::ChatCompletions | Format::Gemini) => {
-                return (self.emit)(on_one_line(json).as_bytes());
+                buffer.extend_from_slice(on_one_line(json).as_bytes());
             }
             (None, Format::Codex) => sse::write(buffer, "", &on_one_line(json)),
             (None, Format::Anthropic | Format::Responses) => {
                 sse::write(buffer, name, &on_one_line(json));
-                if self.framer.is_gathering {
-                    return Ok(());
-                }
             }
         }
-        self.emit_buffer()
+        if *is_gathering && joint.is_some() && !is_first { Ok(()) } else { self.emit_buffer() }
     }
 
     fn gather(&mut self) {

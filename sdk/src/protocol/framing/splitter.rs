@@ -10,7 +10,7 @@ use crate::protocol::sse;
 use crate::types::Event;
 
 /// What the host writes between two bare chunks.
-pub(in crate::protocol) const BETWEEN_BARE: &str = "\n\ndata: ";
+pub(crate) const BETWEEN_BARE: &str = "\n\ndata: ";
 
 /// An event as it came, or bytes between events.
 #[derive(Default)]

@@ -72,21 +72,24 @@ fn data_over_several_lines_stays_valid() {
 }
 
 #[test]
-fn gathered_events_share_a_chunk_where_the_client_reads_them_as_they_are() {
-    for (output, client, expected) in [
-        (Anthropic, Anthropic, 1),
-        (Responses, Responses, 1),
-        (Anthropic, Responses, 2),
-        (ChatCompletions, ChatCompletions, 2),
+fn gathered_events_after_the_first_share_a_chunk_where_they_may() {
+    let named = "event: a\ndata: {}\n\n";
+    for (output, may_join_bare, expected) in [
+        (Anthropic, false, &[named, &named.repeat(2)][..]),
+        (Responses, false, &[named, &named.repeat(2)]),
+        (ChatCompletions, true, &["{}", "{}\n\ndata: {}"]),
+        (Gemini, true, &["{}", "{}\n\ndata: {}"]),
+        (ChatCompletions, false, &["{}"; 3]),
+        (Codex, true, &["data: {}\n\n"; 3]),
     ] {
-        let (mut framer, mut chunks) = (Framer::new(output, Some(client)), 0);
-        let mut emit = |_: &[u8]| {
-            chunks += 1;
+        let (mut framer, mut chunks) = (Framer::new(output, None).joining(may_join_bare), vec![]);
+        let mut emit = |chunk: &[u8]| {
+            chunks.push(String::from_utf8(chunk.to_vec()).unwrap());
             Ok(())
         };
         let mut sink = framer.to(&mut emit);
         sink.gather();
-        sink.send("a", "{}").and(sink.send("b", "{}")).and(sink.flush()).unwrap();
+        (0..3).try_for_each(|_| sink.send("a", "{}")).and(sink.flush()).unwrap();
         assert_eq!(chunks, expected);
     }
 }

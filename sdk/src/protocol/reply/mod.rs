@@ -29,8 +29,8 @@ pub(crate) use passthrough::Passthrough;
 pub use reader::ReplyReader;
 pub(crate) use reader::{BodyReader, Rest};
 pub use usage::Usage;
-pub(crate) use writer::Audience;
 pub use writer::Writer;
+pub(crate) use writer::{Audience, Unfinished};
 
 /// What a format knows of replies and errors.
 pub(crate) trait ReplyDialect: Encoder + 'static {

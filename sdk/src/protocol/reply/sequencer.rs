@@ -21,6 +21,11 @@ impl<'a> Sequencer<'a> {
         Self { encoder, reply, sink, has_started: false, current: 0, is_open: false }
     }
 
+    pub fn with_sink(self, sink: Option<Sink<'_>>) -> Sequencer<'_> {
+        let Self { encoder, reply, has_started, current, is_open, sink: _ } = self;
+        Sequencer { encoder, reply, sink, has_started, current, is_open }
+    }
+
     /// Adds a block, and gives its index.
     pub fn push(&mut self, kind: Kind, signature: Option<String>) -> Result<usize> {
         self.reply.push(kind, signature);

@@ -4,6 +4,7 @@ use bytes::Bytes;
 
 use super::Writer;
 use crate::error::Result;
+use crate::protocol::ClientTools;
 use crate::protocol::failure::bad_gateway;
 use crate::protocol::reply::calls::Nesting;
 use crate::protocol::reply::draft::{Call, Kind};
@@ -32,13 +33,15 @@ impl Writer<'_> {
         self.out.push(kind, signature)
     }
 
+    /// The client's tools, read from the request at the first use.
+    pub(crate) fn tools(&mut self) -> &ClientTools {
+        // An author can serve a request that the SDK cannot read. Names then stay as they are.
+        let read = || self.read_tools.and_then(|read| read().ok()).unwrap_or_default();
+        self.tools.get_or_insert_with(read)
+    }
+
     pub(super) fn open_call(&mut self, id: &str, name: &str) -> Result<()> {
-        let tools = match &mut self.tools {
-            Some(tools) => tools,
-            // An author can serve a request that the SDK cannot read. Names then stay as they are.
-            none => none.insert(self.read_tools.and_then(|read| read().ok()).unwrap_or_default()),
-        };
-        let tool = tools.resolve(name);
+        let tool = self.tools().resolve(name);
         let call = Call {
             id: id.into(),
             name: tool.name.into(),

@@ -1,11 +1,15 @@
 //! Writes a reply once, for any format, streamed or whole.
 
 mod blocks;
+mod sequel;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use bytes::Bytes;
+
+use sequel::Sequel;
+pub(crate) use sequel::Unfinished;
 
 use super::draft::{Draft, Kind, Purpose};
 use super::encoder::{Encoder, EventSink, Sink};
@@ -44,6 +48,7 @@ pub struct Writer<'a> {
     tools: Option<ClientTools>,
     /// Set once the reply has ended: its body, which is empty for a stream.
     finished: Option<Bytes>,
+    sequel: Option<Sequel>,
 }
 
 /// Who a reply is for.
@@ -68,8 +73,7 @@ impl<'a> Audience<'a> {
     ) -> Result<Bytes> {
         let mut writer = Writer::new(self, sink)?;
         write(&mut writer)?;
-        writer.finish()?;
-        Ok(writer.finished.unwrap_or_default())
+        writer.end()
     }
 }
 
@@ -106,8 +110,8 @@ impl<'a> Writer<'a> {
         });
         let reply = Draft { purpose, ..Draft::new(model) };
         let out = Sequencer::new(encoder, reply, sink.map(Sink::new));
-        let (calls, carrier) = Default::default();
-        Ok(Self { format, out, calls, carrier, read_tools, tools: None, finished: None })
+        let (calls, carrier, tools, finished, sequel) = Default::default();
+        Ok(Self { format, out, calls, carrier, read_tools, tools, finished, sequel })
     }
 
     /// Adds to the answer's text.
@@ -209,9 +213,9 @@ impl<'a> Writer<'a> {
     }
 
     fn ensure_unfinished(&self) -> Result<()> {
-        match self.finished {
-            Some(_) => Err(Error::internal("nothing can be written after `Writer::relay`")),
-            None => Ok(()),
+        match self.finished.is_some() || self.sequel.is_some() {
+            true => Err(Error::internal("nothing can be written after `Writer::relay`")),
+            false => Ok(()),
         }
     }
 
@@ -228,8 +232,11 @@ impl Writer<'_> {
 
     /// Whether a reply in `format` could go to the client as it is.
     pub(crate) fn can_pass(&self, format: &Format) -> bool {
-        let is_blank = !self.out.has_started && self.finished.is_none();
-        is_blank && is_same_dialect(&self.format, format)
+        !self.has_started() && is_same_dialect(&self.format, format)
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.out.has_started || self.ensure_unfinished().is_err()
     }
 
     pub(crate) fn sink(&mut self) -> Option<&mut dyn EventSink> {
