@@ -119,9 +119,7 @@ fn a_word_is_found_around_other_chunks(host: &Host, upstream: &Upstream) {
                 .data("[DONE]")
         });
         let checks = &mut Checks::default();
-        // The host gives a Messages client a new block after reasoning, which is another text.
-        let is_one_text = |client: &_| *client != Client::Messages || !what.contains("Hm.");
-        for client in Client::ALL.into_iter().filter(is_one_text) {
+        for client in Client::ALL {
             let got = client.ask(host, MOCK_MODEL, "hi").stream(true).send();
             checks.has((client, &what), &got, json!({"text": "a [removed]"}));
         }

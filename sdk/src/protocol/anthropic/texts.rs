@@ -1,10 +1,13 @@
 //! Which strings are structure, and how texts grow in a stream.
 
+use serde_json::json;
+
 use super::Anthropic;
 use crate::error::Result;
 use crate::protocol::TextKind::{Message, Reasoning, ToolArguments};
-use crate::protocol::json::{Json, Output};
+use crate::protocol::json::{Json, Output, Tree};
 use crate::protocol::rewrite::TextDialect;
+use crate::protocol::rewrite::blocks::{Block, Blocks, Boundary};
 use crate::protocol::rewrite::places::*;
 use crate::protocol::rewrite::steps::{End, Lane, Steps, index, pruned};
 use crate::types::Event;
@@ -120,6 +123,7 @@ impl TextDialect for Anthropic {
     const REQUEST: &Place = &REQUEST;
     const REPLY: &Place = &MESSAGE;
     const EVENT: &Place = &EVENT;
+    const BLOCKS: Option<&Blocks> = Some(&Blocks { boundary, of_text });
 
     fn read_event<'a>(event: Json<'_, 'a>, steps: &mut Steps<'a>) -> Result<()> {
         let [name, number, delta, block] =
@@ -164,4 +168,36 @@ impl TextDialect for Anthropic {
         out.raw(&format!(r#","delta":{{"type":"{key}_delta","{key}":"#)).string(text).raw("}}");
         Event::new(out.finish()).with_name("content_block_delta")
     }
+}
+
+fn boundary(event: &Event) -> Option<Boundary> {
+    if event.name() == Some("content_block_delta") {
+        return None;
+    }
+    let tree = Tree::parse(event.data(), &[]).ok()?;
+    let [name, number, block] = tree.root().fields(["type", "index", "content_block"]).ok()?;
+    let [kind, text] = block.fields(["type", "text"]).ok()?;
+    let block = match &*kind.text().ok()? {
+        "text" if text.text().ok()?.is_empty() => Block::Text,
+        "thinking" | "redacted_thinking" => Block::Reasoning,
+        _ => Block::Other,
+    };
+    match &*name.text().ok()? {
+        "content_block_start" => Some(Boundary::Opens(index(number), block)),
+        "content_block_stop" => Some(Boundary::Closes(index(number))),
+        "message_delta" | "message_stop" | "error" => Some(Boundary::EndsReply),
+        _ => None,
+    }
+}
+
+fn of_text(index: u64, text: &str) -> [Event; 3] {
+    [
+        ("content_block_start", json!({"content_block": {"type": "text", "text": ""}})),
+        ("content_block_delta", json!({"delta": {"type": "text_delta", "text": text}})),
+        ("content_block_stop", json!({})),
+    ]
+    .map(|(name, mut data)| {
+        (data["type"], data["index"]) = (name.into(), index.into());
+        Event::new(data.to_string()).with_name(name)
+    })
 }

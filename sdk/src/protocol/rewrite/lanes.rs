@@ -1,6 +1,6 @@
 //! The texts of a stream that have not ended, and what is held back of each.
 //!
-//! No event waits. It goes on with what is settled, and the rest follows in the text's next piece or
+//! No event waits here. It goes on with what is settled, and the rest follows in the text's next piece or
 //! in an event of its own.
 
 use std::ops::Range;
@@ -46,6 +46,15 @@ impl Lanes {
 
     pub fn held(&self) -> usize {
         self.open.iter().map(|text| text.held.len()).sum()
+    }
+
+    pub fn holds_answer(&self, group: u64) -> bool {
+        self.open.iter().any(|text| text.is_answer_of(group) && !text.held.is_empty())
+    }
+
+    /// Ends a group's answer without rewriting what it holds, and gives that.
+    pub fn take_answer(&mut self, group: u64) -> String {
+        self.open.extract_if(.., |text| text.is_answer_of(group)).map(|text| text.held).collect()
     }
 
     /// The events that must go ahead of `event`, and its new data if that has changed.
@@ -140,6 +149,10 @@ impl Lanes {
 }
 
 impl OpenText {
+    fn is_answer_of(&self, group: u64) -> bool {
+        self.lane.group == group && self.lane.kind == TextKind::Message
+    }
+
     /// Adds a piece, and gives what can be sent now.
     fn extend(&mut self, piece: &str, is_last: bool, rewrite: Rewrite) -> Result<String> {
         self.held.push_str(piece);

@@ -1,5 +1,6 @@
 //! Rewrites the text of requests, whole replies and streams. Nothing here knows a format.
 
+pub(super) mod blocks;
 mod cursor;
 pub(super) mod join;
 mod lanes;
@@ -16,6 +17,7 @@ mod walk;
 
 use http::StatusCode;
 
+use blocks::{Blocks, Bridge, Crossing};
 use join::{Joint, Merging};
 use lanes::Lanes;
 #[cfg(feature = "matcher")]
@@ -39,6 +41,8 @@ pub(crate) trait TextDialect {
     const EVENT: &Place;
     /// Set if the host's chunks are bare JSON.
     const BARE: Option<&Merging> = None;
+    /// Set if reasoning in the middle of an answer starts a new block.
+    const BLOCKS: Option<&Blocks> = None;
 
     /// Notes the pieces of text in an event, and the texts that it ends. Any other text in it is
     /// taken to be whole.
@@ -76,20 +80,22 @@ pub(crate) struct Rewriter {
     joint: Joint,
     splitter: Splitter,
     lanes: Lanes,
+    bridge: Option<Bridge>,
 }
 
 impl Rewriter {
     /// `is_parsed` says that a bare chunk is read as JSON before any client gets it.
     pub fn new(format: Format, is_parsed: bool) -> Result<Self> {
-        let (bare, lanes) = dialect!(&format, D => (D::BARE, Lanes::new::<D>(format)), name => {
+        let (bare, blocks, lanes) = dialect!(&format, D => (D::BARE, D::BLOCKS, Lanes::new::<D>(format)), name => {
             return Err(texts::unknown_format(name).with_status(StatusCode::BAD_GATEWAY));
         });
-        Ok(Self { joint: Joint::new(bare, is_parsed), splitter: Splitter::default(), lanes })
+        let (joint, bridge) = (Joint::new(bare, is_parsed), blocks.map(Bridge::new));
+        Ok(Self { joint, splitter: Splitter::default(), lanes, bridge })
     }
 
     /// How many bytes of text are held back.
     pub fn held(&self) -> usize {
-        self.lanes.held()
+        self.lanes.held() + self.bridge.as_ref().map_or(0, Bridge::held)
     }
 
     /// What to send in place of `chunk`, which may be nothing.
@@ -123,7 +129,19 @@ impl Rewriter {
         self.joint.join(out)
     }
 
-    fn send(&mut self, mut frame: Frame, hooks: &mut Hooks, out: &mut Vec<Frame>) -> Result<()> {
+    fn send(&mut self, frame: Frame, hooks: &mut Hooks, out: &mut Vec<Frame>) -> Result<()> {
+        let Crossing { before, waits, after } = match (&mut self.bridge, &frame.event) {
+            (Some(bridge), Some(event)) => bridge.cross(event, &mut self.lanes),
+            _ => Crossing::default(),
+        };
+        let joint = self.joint;
+        let frames = before.into_iter().map(|event| joint.frame(event));
+        let frames = frames.chain((!waits).then_some(frame));
+        let mut frames = frames.chain(after.map(|event| joint.frame(event)));
+        frames.try_for_each(|frame| self.rewrite(frame, hooks, out))
+    }
+
+    fn rewrite(&mut self, mut frame: Frame, hooks: &mut Hooks, out: &mut Vec<Frame>) -> Result<()> {
         if let Some(event) = &frame.event {
             let (released, changed) = self.lanes.rewrite(event, hooks)?;
             out.extend(released.into_iter().map(|event| self.joint.frame(event)));

@@ -32,13 +32,17 @@ fn write(out: &mut Writer, text: &str, size: usize) -> Result<()> {
 }
 
 fn stream(format: &Format, text: &str, size: usize) -> Vec<Vec<u8>> {
+    written(format, |out| write(out, text, size))
+}
+
+fn written(format: &Format, write: impl FnOnce(&mut Writer) -> Result<()>) -> Vec<Vec<u8>> {
     let (mut chunks, mut framer) = (Vec::new(), Framer::new(format.clone(), None));
     let mut emit = |chunk: &[u8]| {
         chunks.push(chunk.to_vec());
         Ok(())
     };
     let audience = Audience::plain(format, "m");
-    audience.write(Some(&mut framer.to(&mut emit)), |out| write(out, text, size)).unwrap();
+    audience.write(Some(&mut framer.to(&mut emit)), write).unwrap();
     chunks
 }
 
@@ -82,6 +86,30 @@ fn a_word_is_replaced_however_it_is_split() {
                 assert!(sent.iter().all(|chunk| serde_json::from_slice::<Value>(chunk).is_ok()));
             }
         }
+    }
+}
+
+#[test]
+fn held_text_crosses_reasoning_into_the_next_messages_block() {
+    let interrupted = |before: &str, after: &str| {
+        written(&Anthropic, |out| {
+            out.text(before)?;
+            out.reasoning("Hm.")?;
+            out.text(after)
+        })
+    };
+    // The blocks' boundaries, which a client needs in pairs and in order.
+    let outline = |chunks: &[Vec<u8>]| {
+        let events = Splitter::default().events(&chunks.concat()).unwrap();
+        let events = events.map(|event| event.json::<Value>().unwrap());
+        let bounds = events.filter(|event| event["type"] != "content_block_delta");
+        Vec::from_iter(bounds.map(|event| (event["type"].clone(), event["index"].clone())))
+    };
+    for (after, expected) in [("ret!", "\"X\"!"), ("ond", "sécond"), ("", "séc")] {
+        let sent = rewrite(Rewriter::new(Anthropic, false), &interrupted("a séc", after));
+        let expected = interrupted("a ", expected);
+        assert_eq!(read(&Anthropic, &sent).0, read(&Anthropic, &expected).0);
+        assert_eq!(outline(&sent), outline(&expected));
     }
 }
 
