@@ -45,7 +45,7 @@ stacked!(Named:
 fn the_manifest_says_exactly_what_the_attributes_say_in_any_order() {
     let expected = json!({
         "scheduler": true, "executor": true, "executor_model_scope": "both",
-        "executor_input_formats": ["chat-completions"], "executor_output_formats": ["responses", "acme"],
+        "executor_input_formats": ["chat-completions"], "executor_output_formats": ["codex", "responses", "acme"],
     });
     for host in [Harness::new::<Plain>(""), Harness::new::<Shuffled>("")] {
         assert_eq!(host.manifest()["capabilities"], expected);

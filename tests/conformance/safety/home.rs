@@ -63,7 +63,7 @@ fn a_temporary_copy_finds_the_configured_folder() {
 
 #[test]
 fn state_does_not_start_empty_where_the_plugin_cannot_be_sure() {
-    let refusal = |host: &CHost| host.run().last_reply()["error"]["message"].to_string();
+    let refusal = |host: &CHost| host.run().last_reply()["result"]["not_serving"].to_string();
     let twins = with_copy("anything", &["my plugins/a", "my plugins/b"]);
     assert!(refusal(&twins).contains("its data folder is unknown"));
 
@@ -72,5 +72,5 @@ fn state_does_not_start_empty_where_the_plugin_cannot_be_sure() {
     fs::write(moved.dir().join("plugins/data/b/counts.state"), "").unwrap();
     assert!(refusal(&moved).contains("its files are in plugins/data/b"));
     fs::create_dir_all(moved.dir().join("my plugins/data/b")).unwrap();
-    assert_eq!(moved.run().last_reply()["ok"], true);
+    assert_eq!(moved.run().last_reply()["result"]["capabilities"]["executor"], true);
 }

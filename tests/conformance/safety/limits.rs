@@ -104,7 +104,8 @@ fn an_endless_event_is_refused_at_64_mib() {
         .call("executor.execute_stream", frame("executor.execute_stream.json"))
         .run();
     let error = &run.last_reply()["error"];
-    assert_eq!(error["http_status"], 502);
+    // With a status, this host would cool the credential down for a limit of ours.
+    assert_eq!(error["http_status"], json!(null));
     assert!(error["message"].as_str().unwrap().contains("over 64 MiB"), "{error}");
 }
 

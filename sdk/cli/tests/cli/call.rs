@@ -32,7 +32,9 @@ fn bodies_are_text_in_both_directions() {
     folder.write("request", request.to_string());
     folder.run("call built --method executor.execute --request request").ok().says("\"é b\"");
     folder.run("call built --message \x1b[2J").ok().says("text    \\u{1b}[2J");
-    folder.run("call built --method executor.execute --request built").refused("cannot read built");
+    folder
+        .run("call built --method executor.execute --request built")
+        .refused("built is not UTF-8");
     folder.run("call built --to scheduler").refused("does not declare scheduler");
 }
 
@@ -58,7 +60,7 @@ fn the_upstream_is_a_file() {
     folder
         .run("call built --settings settings --upstream reply --upstream-status 429")
         .refused("429");
-    folder.run("inspect built").refused("give it settings with --set");
+    folder.run("inspect built").ok().says("none until its settings are good").says("base_url (");
     folder.run("inspect built --settings settings").ok().says("api_key (string)");
 }
 
