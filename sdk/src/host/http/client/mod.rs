@@ -19,7 +19,8 @@ use crate::host::watch::{Deadline, Watch};
 use crate::types::{Headers, Response};
 
 const MAX_REDIRECTS: usize = 10;
-const CHUNK: usize = 16 << 10;
+/// As in the host's client. Each read of a relay becomes a call to the host.
+const CHUNK: usize = 32 << 10;
 /// An upstream that never ends its replies must not get a thread and a connection for each.
 const MAX_DRAINING: usize = 64;
 
