@@ -96,8 +96,10 @@ enum Route {
 
 impl Route {
     fn new(out: &Writer, format: &Format, is_stream: bool) -> Result<Self> {
-        match out.can_pass(format) && out.is_stream() == is_stream {
-            true => Passthrough::new(format).map(Self::AsItIs),
+        match out.can_pass(format) {
+            true if out.is_stream() == is_stream => Passthrough::new(format).map(Self::AsItIs),
+            // This client may have asked for several choices, which are no parts of one reply.
+            true => ReplyReader::new(format).map(Self::Converted),
             false => Ok(Self::Converted(ReplyReader::new(format)?.merging_choices())),
         }
     }

@@ -10,6 +10,10 @@ pub(crate) fn random_id() -> String {
     format!("{:016x}{:016x}", random(), random())
 }
 
+pub(crate) fn new_call_id() -> String {
+    format!("call_{}", random_id())
+}
+
 /// The ids of one reply's calls.
 #[derive(Default)]
 pub(crate) struct CallIds(BTreeSet<String>);
@@ -19,7 +23,7 @@ impl CallIds {
     pub fn unique(&mut self, given: &str) -> String {
         match !given.is_empty() && self.0.insert(given.into()) {
             true => given.into(),
-            false => format!("call_{}", random_id()),
+            false => new_call_id(),
         }
     }
 }

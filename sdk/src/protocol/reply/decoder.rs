@@ -69,6 +69,8 @@ pub(crate) struct Reading<'a> {
     pub is_over: bool,
     /// The counts so far.
     pub(super) usage: Usage,
+    /// See [`Literal::text_after`].
+    pub(super) half_character: String,
     pub(super) repairs: Option<Edit>,
     /// The names and data of events that the upstream left out.
     pub(super) missing: Vec<(&'static str, String)>,
@@ -87,7 +89,8 @@ impl Reading<'_> {
         if self.passes_through() || matches!(text.json(), "" | "\"\"") {
             return Ok(());
         }
-        self.emit(match (kind, &text.text()) {
+        let text = text.text_after(&mut self.half_character);
+        self.emit(match (kind, &text) {
             (_, text) if text.is_empty() => return Ok(()),
             (Lane::Text, text) => ReplyEvent::Text(text),
             (Lane::Reasoning, text) => ReplyEvent::Reasoning(text),

@@ -37,6 +37,21 @@ impl<'a> Literal<'a> {
         }
     }
 
+    /// The same for a piece of a stream, which a JavaScript gateway can cut inside a surrogate pair.
+    /// `half` keeps the first escape of a pair until the next piece.
+    pub fn text_after(self, half: &mut String) -> Cow<'a, str> {
+        let inside = self.json().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let Some(inside) = inside else { return "".into() };
+        let (whole, new_half) =
+            inside.split_at(inside.len() - usize::from(ends_in_half(inside)) * 6);
+        if half.is_empty() && new_half.is_empty() {
+            return self.text();
+        }
+        let json = format!(r#""{}{whole}""#, std::mem::replace(half, new_half.into()));
+        let text = Prose::read(&mut serde_json::Deserializer::from_str(&json)).unwrap_or_default();
+        text.0.into_owned().into()
+    }
+
     /// A call's arguments, which some upstreams give as an object where a string of JSON belongs,
     /// and some the other way round.
     pub fn arguments(self) -> Cow<'a, str> {
@@ -57,6 +72,15 @@ impl<'a> Literal<'a> {
     pub fn parse<T: Deserialize<'a> + Default>(self) -> T {
         self.0.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
     }
+}
+
+fn ends_in_half(escaped: &str) -> bool {
+    let [before @ .., b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', _, _] =
+        escaped.as_bytes()
+    else {
+        return false;
+    };
+    before.iter().rev().take_while(|&&byte| byte == b'\\').count() % 2 == 1
 }
 
 /// Declares structs that are read from an upstream: every field may be missing, and borrows.

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::decoder::{self, Decoder, Listener, Reading};
 use super::{ReplyEvent, Usage};
 use crate::error::Result;
-use crate::protocol::failure::bad_gateway;
+use crate::protocol::failure::{bad_gateway, refuse_reported};
 use crate::protocol::sse;
 use crate::types::{Event, Format};
 
@@ -38,6 +38,7 @@ pub struct ReplyReader {
     body: BodyReader,
     merges_choices: bool,
     usage: Usage,
+    half_character: String,
     is_over: bool,
 }
 
@@ -45,7 +46,14 @@ impl ReplyReader {
     /// A reader for one reply. A custom format is an error.
     pub fn new(format: &Format) -> Result<Self> {
         let (decoder, body) = (decoder::of(format)?, BodyReader::default());
-        Ok(Self { decoder, body, merges_choices: false, usage: Usage::default(), is_over: false })
+        Ok(Self {
+            decoder,
+            body,
+            merges_choices: false,
+            usage: Usage::default(),
+            half_character: String::new(),
+            is_over: false,
+        })
     }
 
     /// Reads a complete body: a whole reply, or the text of a stream.
@@ -79,7 +87,7 @@ impl ReplyReader {
     ) -> Result<()> {
         let out = &mut self.reading(&mut on);
         self.decoder.read(event, out)?;
-        self.usage = out.usage;
+        (self.usage, self.half_character) = (out.usage, std::mem::take(&mut out.half_character));
         self.is_over |= out.is_over;
         Ok(())
     }
@@ -111,11 +119,12 @@ impl ReplyReader {
         }
     }
 
-    fn reading<'a>(&self, on: Listener<'a>) -> Reading<'a> {
+    fn reading<'a>(&mut self, on: Listener<'a>) -> Reading<'a> {
         Reading {
             listener: Some(on),
             merges_choices: self.merges_choices,
             usage: self.usage,
+            half_character: std::mem::take(&mut self.half_character),
             ..Reading::default()
         }
     }
@@ -133,9 +142,13 @@ impl fmt::Debug for ReplyReader {
 pub(crate) enum BodyReader {
     #[default]
     Empty,
-    Stream(sse::Reader),
+    /// With the start of what has come since the last event.
+    Stream(sse::Reader, Vec<u8>),
     Whole(Vec<u8>),
 }
+
+/// Room for an error.
+const MAX_TAIL: usize = 64 << 10;
 
 /// What a body still held at its end.
 pub(crate) enum Rest {
@@ -147,14 +160,23 @@ impl BodyReader {
     /// Consumes `bytes` up to the end of the next event. `None` asks for more.
     pub fn next(&mut self, bytes: &mut &[u8]) -> Result<Option<Event>> {
         if let Self::Empty = self {
+            *bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
             *self = match bytes.trim_ascii_start().first() {
                 None => return Ok(None),
                 Some(b'{' | b'[' | b'<') => Self::Whole(Vec::new()),
-                Some(_) => Self::Stream(sse::Reader::default()),
+                Some(_) => Self::Stream(sse::Reader::default(), Vec::new()),
             };
         }
         match self {
-            Self::Stream(reader) => reader.next(bytes),
+            Self::Stream(reader, tail) => {
+                let read = *bytes;
+                let event = reader.next(bytes)?;
+                match event {
+                    Some(_) => tail.clear(),
+                    None => tail.extend_from_slice(&read[..read.len().min(MAX_TAIL - tail.len())]),
+                }
+                Ok(event)
+            }
             Self::Whole(body) if body.len() + bytes.len() <= sse::MAX_MIB << 20 => {
                 body.extend_from_slice(std::mem::take(bytes));
                 Ok(None)
@@ -166,7 +188,12 @@ impl BodyReader {
     pub fn finish(self) -> Result<Rest> {
         let body = match self {
             Self::Empty => return Ok(Rest::Events(Vec::new())),
-            Self::Stream(reader) => return Ok(Rest::Events(Vec::from_iter(reader.finish()?))),
+            Self::Stream(reader, tail) => {
+                // Google, and gateways that begin with a comment, fail in JSON that is no event.
+                let tail = format!("\n{}", String::from_utf8_lossy(&tail));
+                tail.find("\n{").map_or(Ok(()), |start| refuse_reported(&tail[start + 1..]))?;
+                return Ok(Rest::Events(Vec::from_iter(reader.finish()?)));
+            }
             Self::Whole(body) => String::from_utf8(body)
                 .unwrap_or_else(|invalid| String::from_utf8_lossy(invalid.as_bytes()).into()),
         };

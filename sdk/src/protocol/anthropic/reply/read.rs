@@ -192,7 +192,7 @@ impl Reader {
         }
         self.has_reason = true;
         out.finish(match word {
-            "max_tokens" | "model_context_window_exceeded" => FinishReason::Length,
+            "max_tokens" | "model_context_window_exceeded" | "pause_turn" => FinishReason::Length,
             "refusal" => FinishReason::ContentFilter,
             _ => FinishReason::Stop,
         })

@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::{Value, json};
+
 use super::shapes::{CallPiece, Extra};
 use crate::error::Result;
 use crate::protocol::reply::calls::{CallIds, Nesting, custom_arguments};
@@ -21,6 +23,8 @@ pub(super) struct Calls {
     announced: usize,
     /// How many have begun their arguments and not ended them.
     half_done: usize,
+    /// How many `missing_arguments` has looked at.
+    checked: usize,
 }
 
 #[derive(Default)]
@@ -34,6 +38,8 @@ struct Call {
     /// The call opened with `{}`, which some servers follow with the real arguments.
     has_placeholder: bool,
     is_custom: bool,
+    /// It came in `tool_calls`, and goes on to the client as it is.
+    passes_through: bool,
     signature: Option<Signature>,
 }
 
@@ -70,6 +76,7 @@ impl Calls {
                 id: self.ids.unique(&id),
                 given_id,
                 is_custom,
+                passes_through: place.list.is_some(),
                 ..Call::default()
             });
             self.calls.len() - 1
@@ -82,8 +89,10 @@ impl Calls {
         let call = &mut self.calls[number];
         let repeats_name = found.is_some() && call.name == name;
         let repeats_arguments = call.nesting.is_complete() && call.arguments == arguments;
+        let is_first = call.arguments.is_empty() && !call.is_custom;
+        let says_none = is_first && (arguments == "null" || place.is_whole && arguments.is_empty());
         if let Some(list) = place.list.filter(|_| out.passes_through()) {
-            let mut repair = |is_needed: bool, key: &str, value: serde_json::Value| {
+            let mut repair = |is_needed: bool, key: &str, value: Value| {
                 if is_needed {
                     out.repair(format_args!("{list}.{}.{key}", place.position), value);
                 }
@@ -98,6 +107,7 @@ impl Calls {
                 repair(repeats_name && !name.is_empty(), "function.name", ().into());
                 repair(is_object, "function.arguments", arguments.as_ref().into());
                 repair(repeats_arguments, "function.arguments", "".into());
+                repair(says_none, "function.arguments", "{}".into());
             }
         }
 
@@ -107,7 +117,7 @@ impl Calls {
         if !signature.is_empty() {
             call.signature = Some(Signature::chat(signature));
         }
-        if call.arguments.is_empty() && arguments == "{}" && !call.is_custom {
+        if says_none || is_first && arguments == "{}" {
             call.has_placeholder = true;
         } else if !repeats_arguments && !arguments.is_empty() {
             call.arguments.push_str(&arguments);
@@ -123,6 +133,20 @@ impl Calls {
             }
         }
         Ok(())
+    }
+
+    /// The pieces that give `{}` to each call that has passed through with no arguments, which a
+    /// client could not parse.
+    pub fn missing_arguments(&mut self) -> Vec<Value> {
+        let unchecked = std::mem::replace(&mut self.checked, self.calls.len())..self.calls.len();
+        let lacks = |call: &Call| {
+            call.passes_through
+                && call.arguments.is_empty()
+                && !call.has_placeholder
+                && !call.is_custom
+        };
+        let lacking = unchecked.filter(|&number| lacks(&self.calls[number]));
+        lacking.map(|index| json!({"index": index, "function": {"arguments": "{}"}})).collect()
     }
 
     /// Tells the listener of every call that it does not know yet.

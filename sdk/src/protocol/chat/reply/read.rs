@@ -47,7 +47,10 @@ impl Decoder for Reader {
             out.choice = index;
             let reason = finish_reason(choice.finish("stop", out)?, !choice.calls.is_empty());
             if let Some(pattern) = &self.pattern {
-                let closing = json!({"index": index, "delta": {}, "finish_reason": reason});
+                let mut closing = json!({"index": index, "delta": {}, "finish_reason": reason});
+                if let pieces @ [_, ..] = &*choice.calls.missing_arguments() {
+                    closing["delta"]["tool_calls"] = pieces.into();
+                }
                 out.supply("", edited(pattern, Edit::new().set("choices", [closing]))?);
             }
         }
@@ -99,6 +102,13 @@ impl Reader {
                 if word.is_empty() || word == "stop" && has_calls {
                     let path = format_args!("choices.{position}.finish_reason");
                     out.repair(path, finish_reason(reason, has_calls));
+                }
+                let pieces = given.delta.as_ref().and_then(|delta| delta.tool_calls.as_ref());
+                if reason == FinishReason::Stop
+                    && pieces.is_none_or(Vec::is_empty)
+                    && let pieces @ [_, ..] = &*choice.calls.missing_arguments()
+                {
+                    out.repair(format_args!("choices.{position}.delta.tool_calls"), pieces);
                 }
             }
         }

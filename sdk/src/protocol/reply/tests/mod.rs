@@ -1,3 +1,4 @@
+mod gateways;
 mod upstreams;
 mod writing;
 

@@ -7,16 +7,16 @@ fn events(data: &[Value]) -> Vec<Event> {
     data.iter().map(event).collect()
 }
 
-fn read(format: Format, data: &[Value]) -> Heard {
+pub(super) fn read(format: Format, data: &[Value]) -> Heard {
     heard_from(&format, &events(data)).unwrap()
 }
 
-fn read_body(format: Format, body: &str) -> Result<Heard> {
+pub(super) fn read_body(format: Format, body: &str) -> Result<Heard> {
     let mut heard = Heard::default();
     ReplyReader::read(&format, body.as_bytes(), |event| heard.hear(event)).map(|()| heard)
 }
 
-fn passed(format: Format, data: &[Value]) -> Vec<Value> {
+pub(super) fn passed(format: Format, data: &[Value]) -> Vec<Value> {
     let (mut passthrough, mut sent) = (Passthrough::new(&format).unwrap(), Vec::new());
     let mut sink = |_: &str, json: &str| {
         sent.push(json.parse()?);
@@ -27,16 +27,16 @@ fn passed(format: Format, data: &[Value]) -> Vec<Value> {
     sent
 }
 
-fn delta(delta: Value) -> Value {
+pub(super) fn delta(delta: Value) -> Value {
     json!({"choices": [{"delta": delta}]})
 }
 
-fn finish(reason: &str) -> Value {
+pub(super) fn finish(reason: &str) -> Value {
     json!({"choices": [{"delta": {}, "finish_reason": reason}]})
 }
 
 /// A piece of a call. An index of -1 is left out.
-fn piece(index: i8, id: &str, name: &str, arguments: impl Into<Value>) -> Value {
+pub(super) fn piece(index: i8, id: &str, name: &str, arguments: impl Into<Value>) -> Value {
     let mut call = json!({"id": id, "function": {"name": name, "arguments": arguments.into()}});
     if index >= 0 {
         call["index"] = index.into();
@@ -45,7 +45,7 @@ fn piece(index: i8, id: &str, name: &str, arguments: impl Into<Value>) -> Value 
 }
 
 /// The calls as OpenAI's clients collect them: by index, joining every string.
-fn accumulated(chunks: &[Value]) -> Vec<[String; 3]> {
+pub(super) fn accumulated(chunks: &[Value]) -> Vec<[String; 3]> {
     let mut calls = Vec::<[String; 3]>::new();
     for piece in chunks.iter().map(|chunk| &chunk["choices"][0]["delta"]["tool_calls"][0]) {
         let Some(index) = piece.as_object().map(|_| piece["index"].as_u64().unwrap()) else {

@@ -72,7 +72,9 @@ fn a_whole_reply_has_everything() {
     let gemini = whole(&Gemini, everything).unwrap();
     let parts = &gemini["candidates"][0]["content"]["parts"];
     assert_eq!(parts[0], json!({"text": "Hm.", "thought": true}));
-    assert_eq!(parts[2], json!({"functionCall": {"id": "c1", "name": "f", "args": {"a": 1}}}));
+    assert_eq!(parts[2]["functionCall"], json!({"id": "c1", "name": "f", "args": {"a": 1}}));
+    let carried = Signature::gemini(parts[2]["thoughtSignature"].as_str().unwrap()).unpack();
+    assert_eq!(carried[0].signed_text.as_deref(), Some("Hm."));
     assert_eq!(gemini["usageMetadata"]["candidatesTokenCount"], 3);
 
     let response = whole(&Responses, everything).unwrap();

@@ -20,6 +20,8 @@ const FORMAT: &str = "responses";
 pub(crate) struct Reader {
     /// The calls that are not done, by output index or else by item id.
     open: BTreeMap<String, Call>,
+    /// The key in `open` of each, by the upstream's id for it.
+    keys: BTreeMap<String, String>,
     ids: CallIds,
     /// The upstream's ids for the calls that are done.
     done: BTreeSet<String>,
@@ -80,6 +82,7 @@ impl Decoder for Reader {
                 let item = event.item.unwrap_or_default();
                 if item.kind.text() == "function_call" && !item.name.text().is_empty() {
                     let call = self.announce(&item, out)?;
+                    self.keys.insert(call.given_id.clone(), key.into());
                     self.done.extend(self.open.insert(key.into(), call).map(|it| it.given_id));
                 }
             }
@@ -125,6 +128,14 @@ impl Reader {
         if self.open.len() == 1 { self.open.values_mut().next() } else { self.open.get_mut(key) }
     }
 
+    /// Gateways number an item differently, or not at all, when it is done.
+    fn take_open(&mut self, item: &Item, key: &str) -> Option<Call> {
+        let id = item.call_id.or(item.id).text();
+        let by_id = self.keys.remove(&*id);
+        let by_id = by_id.filter(|key| self.open.get(key).is_some_and(|call| call.given_id == id));
+        self.open.remove(key).or_else(|| self.open.remove(&by_id?))
+    }
+
     fn announce(&mut self, item: &Item, out: &mut Reading) -> Result<Call> {
         let given_id = item.call_id.or(item.id).text().into_owned();
         let id = self.ids.unique(&given_id);
@@ -158,7 +169,7 @@ impl Reader {
             }
             "function_call" | "custom_tool_call" => {
                 let mut call =
-                    self.open.remove(key).map_or_else(|| self.announce(item, out), Ok)?;
+                    self.take_open(item, key).map_or_else(|| self.announce(item, out), Ok)?;
                 match &*kind {
                     "function_call" => call.complete(&item.arguments.arguments(), out)?,
                     _ => call.complete(&custom_arguments(&item.input.text()), out)?,
