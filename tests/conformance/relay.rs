@@ -106,6 +106,34 @@ fn bare_events_share_a_chunk_only_where_the_host_writes_it_out_unread() {
 }
 
 #[test]
+fn a_call_gets_a_new_id_only_if_an_earlier_turn_has_its_own() {
+    let host = relay(calling("f", json!({})));
+    for (earlier, is_kept) in [("b", true), ("c", false)] {
+        let call = json!({"type": "tool_use", "id": earlier, "name": "f", "input": {}});
+        let result = json!({"type": "tool_result", "tool_use_id": earlier});
+        let messages = json!([{"role": "assistant", "content": [call]}, {"role": "user", "content": [result]}]);
+        let request = TestRequest::new("anthropic", json!({"messages": messages})).model("openai");
+        let reply = host.execute(&request).json();
+        assert_eq!(reply["content"][0]["id"].as_str().unwrap() == "c", is_kept, "{reply}");
+    }
+}
+
+#[test]
+fn choices_that_a_client_asked_for_are_not_run_together() {
+    let choice = |index, text| json!({"index": index, "message": {"content": text}});
+    let host = relay(TestReply::new(json!({"choices": [choice(0, "a"), choice(1, "b")]})));
+    let chat = json!({"messages": [], "n": 2});
+    assert_eq!(
+        host.execute(&TestRequest::new("openai", chat).model("openai").stream()).content(),
+        "a"
+    );
+    assert_eq!(
+        host.execute(&TestRequest::prompt("anthropic", "hi").model("openai")).content(),
+        "ab"
+    );
+}
+
+#[test]
 fn an_error_is_in_the_clients_format_and_has_no_key() {
     let error = json!({"error": {"message": format!("bad key {KEY}"), "code": "invalid_api_key"}});
     for upstream in [

@@ -3,10 +3,10 @@
 use super::conversation::content::{self, cache_mark};
 use super::conversation::media::{Meaning, Source};
 use super::conversation::options::ResponseSchema;
-use super::conversation::request::{Block, Declaration, Request, quoted};
+use super::conversation::request::{Block, Declaration, Request, Turn, quoted};
 use super::conversation::schema::Schema;
 use super::json::{Escaped, Json, Output};
-use super::{Attachment, Effort, Media, MediaKind, Sampling, Target, ToolChoice, ToolKind};
+use super::{Attachment, Effort, Media, MediaKind, Role, Sampling, Target, ToolChoice, ToolKind};
 use crate::error::Result;
 
 pub(super) fn read_content<'a>(content: Json<'_, 'a>) -> Result<Vec<Block<'a>>> {
@@ -241,7 +241,7 @@ pub(super) fn is_reasoning_model(to: &Target) -> bool {
 /// The settings that the model takes. OpenAI's refuse them while they reason.
 pub(super) fn sampling(request: &Request, to: &Target) -> Sampling {
     let Sampling { seed, .. } = request.options.sampling;
-    match is_reasoning_model(to) && request.options.effort != Some(Effort::None) {
+    match is_reasoning_model(to) && effort(request, to) != Some(Effort::None) {
         true => Sampling { seed, ..Sampling::default() },
         false => request.options.sampling,
     }
@@ -252,6 +252,32 @@ pub(super) fn can_reason(to: &Target) -> bool {
     is_reasoning_model(to) || to.version_of("gpt-").is_none()
 }
 
+/// The nearest level that the model has. OpenAI's refuse any other.
 pub(super) fn effort(request: &Request, to: &Target) -> Option<Effort> {
-    request.options.effort.filter(|_| can_reason(to))
+    let effort = request.options.effort.filter(|_| can_reason(to))?;
+    let version = to.version_of("gpt-");
+    Some(match effort {
+        _ if !is_reasoning_model(to) => effort,
+        Effort::None | Effort::Minimal if version == Some((5, 0)) => Effort::Minimal,
+        Effort::None if version.is_none() => Effort::Low,
+        Effort::Minimal => Effort::Low,
+        Effort::ExtraHigh | Effort::Max if version < Some((5, 2)) => Effort::High,
+        Effort::Max if version < Some((5, 6)) => Effort::ExtraHigh,
+        _ => effort,
+    })
+}
+
+/// OpenAI refuses JSON mode unless a message has the word. It does not look at the first `unread`.
+pub(super) fn mention_json(request: &mut Request, unread: usize) {
+    if !request.options.wants_json || request.options.response_schema.is_some() {
+        return;
+    }
+    let has_word = |text: &Escaped| text.inside().to_ascii_lowercase().contains("json");
+    if !request.turns[unread..].iter().flat_map(Turn::texts).any(has_word) {
+        let note = Escaped::new("Reply in JSON.");
+        match request.turns.iter_mut().find(|turn| turn.role == Role::User) {
+            Some(prompt) => prompt.blocks.push(Block::Text(note)),
+            None => request.turns.push(Turn::of_text(Role::User, note)),
+        }
+    }
 }

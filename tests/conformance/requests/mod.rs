@@ -1,5 +1,6 @@
 //! Reading, editing and converting requests.
 
+mod clients;
 mod edits;
 #[path = "../../fuzz/src/requests.rs"]
 mod fuzz;

@@ -9,6 +9,8 @@ use super::*;
 fn what_cannot_be_expressed_is_a_400_that_names_it() {
     let user = |part: Value| json!({"messages": [{"role": "user", "content": [part]}]});
     let audio = json!({"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}});
+    let search = json!({"type": "web_search_20250305", "name": "web_search"});
+    let forced_search = json!({"type": "tool", "name": "web_search"});
     for (from, members, to, named) in [
         (ChatCompletions, json!({"n": 2}), Anthropic, "`n`"),
         (ChatCompletions, json!({"logit_bias": {"1": 5}}), Gemini, "`logit_bias`"),
@@ -20,6 +22,20 @@ fn what_cannot_be_expressed_is_a_400_that_names_it() {
             json!({"response_format": {"type": "json_object"}}),
             Anthropic,
             "no schema",
+        ),
+        (ChatCompletions, json!({"guided_choice": ["a"]}), Gemini, "`guided_choice`"),
+        (Responses, json!({"include": ["message.output_text.logprobs"]}), Gemini, "`include`"),
+        (
+            Gemini,
+            json!({"generationConfig": {"responseSchema": {"type": "OBJECT"}}}),
+            Anthropic,
+            "no `properties`",
+        ),
+        (
+            Anthropic,
+            json!({"tools": [{"name": "f"}, search], "tool_choice": forced_search}),
+            Gemini,
+            "`tool_choice`",
         ),
         (ChatCompletions, user(audio), Anthropic, "`audio/wav`"),
         (

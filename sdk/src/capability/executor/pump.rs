@@ -91,7 +91,7 @@ fn in_one_chunk<T>(out: &mut Writer, write: impl FnOnce(&mut Writer) -> Result<T
 /// How a reply gets to the client.
 enum Route {
     AsItIs(Passthrough),
-    Converted(ReplyReader),
+    Converted(Box<ReplyReader>),
 }
 
 impl Route {
@@ -99,8 +99,8 @@ impl Route {
         match out.can_pass(format) {
             true if out.is_stream() == is_stream => Passthrough::new(format).map(Self::AsItIs),
             // This client may have asked for several choices, which are no parts of one reply.
-            true => ReplyReader::new(format).map(Self::Converted),
-            false => Ok(Self::Converted(ReplyReader::new(format)?.merging_choices())),
+            true => Ok(Self::Converted(ReplyReader::new(format)?.into())),
+            false => Ok(Self::Converted(ReplyReader::new(format)?.merging_choices().into())),
         }
     }
 

@@ -20,6 +20,8 @@ impl<'a> Request<'a> {
         let mut by_id = HashMap::<Cow<str>, VecDeque<usize>>::new();
         let mut by_name = by_id.clone();
         let mut places = Vec::with_capacity(self.turns.len());
+        // It never goes back, so no id that the client has taken is tried twice.
+        let mut serial = 0;
 
         for (index, turn) in self.turns.iter_mut().enumerate() {
             let mut place = (index, 0);
@@ -29,13 +31,13 @@ impl<'a> Request<'a> {
                     Block::Call(call) => {
                         by_id.entry(call.id.clone()).or_default().push_back(calls.len());
                         by_name.entry(call.name.clone()).or_default().push_back(calls.len());
-                        let mut number = calls.len();
+                        serial = serial.max(calls.len());
                         while call.id.is_empty()
                             || !is_valid(&call.id)
                             || !used.insert(call.id.clone())
                         {
-                            call.id = format!("call_{index}_{number}").into();
-                            number += 1;
+                            call.id = format!("call_{index}_{serial}").into();
+                            serial += 1;
                         }
                         calls.push(Waiting {
                             id: call.id.clone(),

@@ -50,6 +50,16 @@ pub(crate) fn effort(level: Json) -> Result<Option<Effort>> {
     level.present().map(known).transpose()
 }
 
+/// Anthropic's `thinking`, which chat clients borrow. `level` applies where it has no budget.
+pub(crate) fn thinking(thinking: Json, level: Json) -> Result<Option<Effort>> {
+    let [kind, budget] = thinking.fields(["type", "budget_tokens"])?;
+    Ok(match (kind.is("disabled"), count(budget)?) {
+        (true, _) => Some(Effort::None),
+        (false, Some(tokens)) => Some(Effort::Budget(tokens)),
+        (false, None) => effort(level)?.or(kind.is_set().then_some(Effort::Auto)),
+    })
+}
+
 /// What Google takes in place of a signature, on a call that its model did not make.
 pub(crate) const UNSIGNED: &str = r#""skip_thought_signature_validator""#;
 

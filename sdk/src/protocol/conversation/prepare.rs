@@ -14,8 +14,8 @@ const SUMMARIZE: &str = "Summarize the conversation so far for a model that will
 const BILLING: &str = "x-anthropic-billing-header:";
 
 impl<'a> Request<'a> {
-    /// Leaves plain functions, paired calls, no empty turns, no two turns in a row from one side, and no
-    /// attachments but media.
+    /// Leaves plain functions, paired calls, no empty turns but a last prompt, no two turns in a row
+    /// from one side, and no attachments but media.
     pub(super) fn prepare(
         &mut self,
         target: &Target,
@@ -31,7 +31,7 @@ impl<'a> Request<'a> {
             self.options.tool_choice = ToolChoice::None;
             (self.options.wants_json, self.options.response_schema) = (false, None);
         }
-        let client_tools = self.flatten_names();
+        let client_tools = self.flatten_names().with_calls_of(self);
         self.flatten_tools()?;
         // Agents offer the search on every turn, and most models cannot have it beside functions.
         if !self.tools.is_empty() || self.options.tool_choice == ToolChoice::None {
@@ -43,10 +43,18 @@ impl<'a> Request<'a> {
         {
             return Err(inexpressible("a `tool_choice` that requires a call, with no tools"));
         }
+        if let ToolChoice::Tool(name) = &self.options.tool_choice
+            && self.tools.iter().all(|tool| tool.name != *name)
+        {
+            return Err(inexpressible("a `tool_choice` that is none of the client's own tools"));
+        }
+        self.options.stop.retain(|stop| !stop.is_empty());
         for turn in &mut self.turns {
             turn.simplify()?;
         }
-        self.turns.retain(|turn| !turn.blocks.is_empty());
+        if self.remove_turns(|turn| turn.blocks.is_empty()) {
+            self.turns.push(Turn::of_text(Role::User, Escaped::default()));
+        }
         self.merge_turns();
         if self.has_answers_in_pieces {
             self.turns
@@ -57,6 +65,13 @@ impl<'a> Request<'a> {
         self.pair_calls(is_valid_id);
         self.merge_turns();
         Ok(client_tools)
+    }
+
+    /// Gives whether that took the last prompt, so that the model would carry on its own answer.
+    pub fn remove_turns(&mut self, is_empty: impl Fn(&Turn) -> bool) -> bool {
+        let had_prompt = self.turns.last().is_some_and(|last| last.role == Role::User);
+        self.turns.retain(|turn| !is_empty(turn));
+        had_prompt && self.turns.last().is_none_or(|last| last.role == Role::Assistant)
     }
 
     fn merge_turns(&mut self) {
@@ -119,7 +134,11 @@ impl Turn<'_> {
                 Meaning::Text(text) => text.clone(),
                 Meaning::Record => Escaped::default(),
                 _ => match (attachment.convertible()?.text(), role) {
-                    (Some(text), _) => Escaped::new(&text),
+                    // The prompt may speak of the file by its name.
+                    (Some(text), _) => match attachment.convertible()?.file_name() {
+                        Some(name) => Escaped::new(&format!("{name}\n\n{text}")),
+                        None => Escaped::new(&text),
+                    },
                     (None, Role::System) => return Err(inexpressible("media in a system prompt")),
                     (None, _) => continue,
                 },

@@ -1,15 +1,18 @@
 //! The plain functions that an upstream sees, and the client's own tools behind them.
 
-use std::{borrow::Cow, collections::BTreeMap, collections::HashSet};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::request::{Block, Declaration, Request};
+use super::request::{Block, Declaration, Request, Turn};
 use super::schema::Schema;
 use super::{Conversation, ToolChoice};
 use crate::error::Result;
 use crate::protocol::json::Escaped;
+use crate::protocol::reply::calls::new_call_id;
 use crate::types::{Body, Format};
 use crate::wire::{Prose, Text};
 
@@ -31,10 +34,13 @@ pub enum ToolKind {
     Search,
 }
 
-/// What a reply's writer needs to know of the request. It holds only what a conversion changed.
+/// What a reply's writer needs to know of the request.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ClientTools {
+    /// Only the tools that a conversion changed.
     by_flat_name: BTreeMap<String, (String, String, ToolKind)>,
+    /// The ids of the earlier calls, as [`digest`]s.
+    earlier_calls: HashSet<u64>,
     wants_compaction: bool,
 }
 
@@ -48,6 +54,17 @@ pub(crate) struct ClientTool<'t> {
 impl ClientTools {
     pub fn of(format: &Format, body: &Body) -> Result<Self> {
         Ok(Conversation::parse(format, body)?.request.flatten_names())
+    }
+
+    pub(super) fn with_calls_of(self, request: &Request) -> Self {
+        let calls = request.turns.iter().flat_map(Turn::calls);
+        Self { earlier_calls: calls.map(|call| digest(&call.id)).collect(), ..self }
+    }
+
+    /// The id that the client gets for an upstream's call. Some upstreams number each reply's calls
+    /// from 0, and Claude Code throws away a call whose id it has seen, with its result.
+    pub fn call_id(&self, given: &str) -> String {
+        if self.earlier_calls.contains(&digest(given)) { new_call_id() } else { given.into() }
     }
 
     /// The tool that the model means by `flat`. An unknown name comes back as it is.
@@ -80,6 +97,10 @@ impl ClientTools {
             _ => arguments.into(),
         }
     }
+}
+
+fn digest(id: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(id)
 }
 
 impl<'a> Request<'a> {
@@ -124,7 +145,7 @@ impl<'a> Request<'a> {
                 *name = renamed;
             }
         }
-        ClientTools { by_flat_name, wants_compaction: self.wants_compaction }
+        ClientTools { by_flat_name, wants_compaction: self.wants_compaction, ..Default::default() }
     }
 
     /// Leaves each tool that may be called once, as a plain function.

@@ -6,7 +6,7 @@ use crate::protocol::conversation::request::{
 };
 use crate::protocol::conversation::schema::Schema;
 use crate::protocol::json::{Escaped, Json};
-use crate::protocol::{Attachment, Effort, Media, MediaKind, Role, Signature, ToolChoice};
+use crate::protocol::{Attachment, Media, MediaKind, Role, Signature, ToolChoice};
 
 pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     let [system, messages, tools, limit, temperature] =
@@ -76,12 +76,7 @@ fn options<'a>(body: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
 
     let [effort, format] = config.fields(["effort", "format"])?;
     options.response_schema = Schema::read(format.or(old_format).get("schema")?).map(Into::into);
-    let [kind, budget] = thinking.fields(["type", "budget_tokens"])?;
-    options.effort = match (kind.is("disabled"), content::count(budget)?) {
-        (true, _) => Some(Effort::None),
-        (false, Some(tokens)) => Some(Effort::Budget(tokens)),
-        (false, None) => content::effort(effort)?.or(kind.is_set().then_some(Effort::Auto)),
-    };
+    options.effort = content::thinking(thinking, effort)?;
     request.refuse_any(body, ["mcp_servers", "container"])
 }
 

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::error::Result;
+use crate::protocol::conversation::request::inexpressible;
 use crate::protocol::conversation::schema::{ALTERNATIVES, rewritten, write_member};
 use crate::protocol::json::{Json, Output};
 
@@ -32,8 +33,8 @@ fn describe(key: &str, value: Json, description: &mut Cow<str>) {
 }
 
 fn members(schema: Json, out: &mut Output) -> Result<()> {
-    let [kind, description, additional] =
-        schema.fields(["type", "description", "additionalProperties"])?;
+    let [kind, description, properties, additional] =
+        schema.fields(["type", "description", "properties", "additionalProperties"])?;
     let mut description = description.text()?;
     for value in schema.children() {
         match &*value.key() {
@@ -51,6 +52,10 @@ fn members(schema: Json, out: &mut Output) -> Result<()> {
     }
     out.field("description", Some(description.trim_start()).filter(|text| !text.is_empty()));
     if additional.is_null() && kind.children().chain([kind]).any(|kind| kind.is("object")) {
+        // Closed, it could only be `{}`.
+        if properties.is_null() {
+            return Err(inexpressible("an object with no `properties` in an enforced schema"));
+        }
         out.item(r#""additionalProperties":false"#);
     }
     Ok(())

@@ -12,7 +12,7 @@ pub(super) fn request(mut request: Request, to: &Target, out: &mut Output) -> Re
         return Err(inexpressible("a JSON reply with no schema"));
     }
     request.demote_late_system();
-    tidy(&mut request);
+    tidy(&mut request)?;
     mark_for_caching(&mut request);
 
     out.raw("{").key("model").string(&to.model);
@@ -38,7 +38,7 @@ pub(super) fn request(mut request: Request, to: &Target, out: &mut Output) -> Re
 }
 
 /// Anthropic refuses blank text, a message with no content, and a last answer that ends in a space.
-fn tidy(request: &mut Request) {
+fn tidy(request: &mut Request) -> Result<()> {
     for turn in &mut request.turns {
         turn.retain(|block| match block {
             Block::Text(text) => !text.is_blank(),
@@ -59,14 +59,15 @@ fn tidy(request: &mut Request) {
             turn.blocks.splice(..0, thinking);
         }
     }
-    request
-        .turns
-        .retain(|turn| !turn.blocks.iter().all(|block| matches!(block, Block::Reasoning(_))));
+    if request.remove_turns(|turn| turn.blocks.iter().all(|it| matches!(it, Block::Reasoning(_)))) {
+        return Err(inexpressible("a blank last message"));
+    }
     if let Some(Turn { role: Role::Assistant, blocks, .. }) = request.turns.last_mut()
         && let Some(Block::Text(text)) = blocks.last_mut()
     {
         *text = Escaped::new(text.decode().trim_end());
     }
+    Ok(())
 }
 
 /// The other vendors cache unasked. Without a mark, each step of a tool loop would be paid in full.

@@ -3,7 +3,7 @@ use crate::protocol::conversation::content;
 use crate::protocol::conversation::media::Meaning;
 use crate::protocol::conversation::request::{Arguments, Block, Call, Outcome, Request};
 use crate::protocol::json::Json;
-use crate::protocol::{Attachment, Role, Signature, openai};
+use crate::protocol::{Attachment, Effort, Role, Signature, openai};
 
 pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     let [messages, tools, limit, old_limit, temperature] =
@@ -20,19 +20,12 @@ pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
 }
 
 fn options<'a>(body: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
-    let [stop, effort, reasoning, format, choices, modalities, search] = body.fields([
-        "stop",
-        "reasoning_effort",
-        "reasoning",
-        "response_format",
-        "n",
-        "modalities",
-        "web_search_options",
-    ])?;
+    let [stop, format, choices, modalities, search] =
+        body.fields(["stop", "response_format", "n", "modalities", "web_search_options"])?;
     openai::read_options(body, request)?;
     openai::read_response_format(format, request)?;
     request.options.stop = content::strings(stop)?;
-    request.options.effort = content::effort(effort.or(reasoning.get("effort").unwrap_or(effort)))?;
+    request.options.effort = effort(body)?;
     if !search.is_null() {
         request.web_search = Some(Vec::new());
     }
@@ -42,7 +35,23 @@ fn options<'a>(body: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
     if modalities.items()?.any(|modality| !modality.is("text")) {
         request.refuse("`modalities` other than text");
     }
-    request.refuse_any(body, ["logprobs", "logit_bias", "audio", "functions"])
+    request.refuse_any(body, ["logprobs", "logit_bias", "audio", "functions"])?;
+    // How vLLM and llama.cpp are told to constrain a reply.
+    request.refuse_any(body, ["guided_json", "guided_regex", "guided_choice", "guided_grammar"])?;
+    request.refuse_any(body, ["structured_outputs", "grammar", "json_schema"])
+}
+
+/// OpenAI's level, OpenRouter's `reasoning`, or the `thinking` of DeepSeek and LiteLLM.
+fn effort(body: Json) -> Result<Option<Effort>> {
+    let [level, reasoning, thinking] =
+        body.fields(["reasoning_effort", "reasoning", "thinking"])?;
+    let [inner, budget] = reasoning.fields(["effort", "max_tokens"]).unwrap_or([level; 2]);
+    let level = level.or(inner);
+    match level.is_null() {
+        true if !budget.is_null() => Ok(budget.parse()?.map(Effort::of_budget)),
+        _ if thinking.is_object() => content::thinking(thinking, level),
+        _ => content::effort(level),
+    }
 }
 
 fn message<'a>(json: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
@@ -79,6 +88,12 @@ fn message<'a>(json: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
             false => Block::Text(refusal.escaped()?),
         });
     }
+    request.leniently(|_| {
+        // Those that the model made come back where the reply had them.
+        let images = json.get("images")?;
+        blocks.extend(images.items().and_then(|_| openai::read_content(images))?);
+        Ok(())
+    });
     if old_call.is_set() || audio.is_set() {
         request.refuse_any(json, ["function_call", "audio"])?;
     }

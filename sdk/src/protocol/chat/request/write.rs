@@ -12,6 +12,7 @@ pub(super) fn request(mut request: Request, to: &Target, out: &mut Output) -> Re
     request.demote_late_system();
     request.lift_media_from_results();
     request.spell_out_failures();
+    openai::mention_json(&mut request, 0);
 
     out.raw("{").key("model").string(&to.model).key("messages").raw("[");
     request.turns.iter().try_for_each(|turn| message(turn, out))?;

@@ -69,8 +69,15 @@ impl RequestDialect for Gemini {
         let path = |rest: &str| {
             wrapped.present().map_or(rest.into(), |inner| format!("{}.{rest}", inner.key()))
         };
-        let [system, tools] = wrapped.or(body).fields(["systemInstruction", "tools"])?;
+        let [system, contents, tools] =
+            wrapped.or(body).fields(["systemInstruction", "contents", "tools"])?;
+        if contents.is_object() && !additions.messages.is_empty() {
+            return Err(contents.malformed("a list, to add a message to"));
+        }
         if let Some(text) = &additions.system {
+            if system.get("parts")?.is_object() {
+                return Err(system.get("parts")?.malformed("a list, to add a text to"));
+            }
             let parts = path(&format!("{}.parts", spelling(system, "systemInstruction")));
             edit = edit.append_json(&parts, [format!(r#"{{"text":{}}}"#, text.json())]);
         }

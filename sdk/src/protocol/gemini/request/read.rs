@@ -20,10 +20,10 @@ pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     tools.items()?.try_for_each(|json| toolbox(json, &mut request))?;
     let system = parts(system.get("parts")?, &mut request)?;
     request.add(Role::System, system);
-    for turn in contents.required("contents")?.items()? {
+    for turn in one_or_list(contents.required("contents")?)? {
         let [role, list] = turn.fields(["role", "parts"])?;
         let blocks = parts(list, &mut request)?;
-        request.add(Role::named(&role.text()?)?, blocks);
+        request.add(Role::named(&role.text()?.to_ascii_lowercase())?, blocks);
     }
     request.leniently(|request| {
         generation(config, request)?;
@@ -31,6 +31,12 @@ pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
         request.refuse_any(body, ["cachedContent"])
     });
     Ok(request)
+}
+
+/// Google takes an object in place of a list of one, and its own examples are written so.
+fn one_or_list<'t, 'a>(json: Json<'t, 'a>) -> Result<impl Iterator<Item = Json<'t, 'a>>> {
+    let list = (!json.is_object()).then(|| json.items()).transpose()?;
+    Ok(list.into_iter().flatten().chain(json.is_object().then_some(json)))
 }
 
 fn toolbox<'a>(json: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
@@ -117,41 +123,41 @@ fn tool_choice(config: Json, request: &mut Request) -> Result<()> {
 }
 
 fn parts<'a>(list: Json<'_, 'a>, request: &mut Request<'a>) -> Result<Vec<Block<'a>>> {
-    content::blocks(list, |part, blocks| {
-        let [text, thought, signature, call, response] = part.fields([
-            "text",
-            "thought",
-            "thoughtSignature",
-            "functionCall",
-            "functionResponse",
-        ])?;
-        if thought.is_true() && !text.is_null() {
-            blocks.push(Block::Reasoning(text.escaped()?));
-            return request.read_signature(signature, Signature::gemini, blocks);
-        }
-        request.read_signature(signature, Signature::gemini, blocks)?;
-        blocks.push(if !call.is_null() {
-            let [id, name, args] = call.fields(["id", "name", "args"])?;
-            let arguments = Arguments::of_object(args);
-            Block::Call(Call {
-                id: id.text()?,
-                name: name.text()?,
-                namespace: "".into(),
-                arguments,
-            })
-        } else if !response.is_null() {
-            Block::Outcome(outcome(response)?)
-        } else if !text.is_null() {
-            Block::Text(text.escaped()?)
-        } else if part.children().count()
-            == usize::from(!signature.is_null()) + usize::from(!thought.is_null())
-        {
-            return Ok(());
-        } else {
-            attachment(part)?
-        });
-        Ok(())
-    })
+    let mut blocks = Vec::new();
+    match list.is_object() {
+        true => part(list, &mut blocks, request).map(|()| blocks),
+        false => content::blocks(list, |json, blocks| part(json, blocks, request)),
+    }
+}
+
+fn part<'a>(
+    part: Json<'_, 'a>,
+    blocks: &mut Vec<Block<'a>>,
+    request: &mut Request<'a>,
+) -> Result<()> {
+    let [text, thought, signature, call, response] =
+        part.fields(["text", "thought", "thoughtSignature", "functionCall", "functionResponse"])?;
+    if thought.is_true() && !text.is_null() {
+        blocks.push(Block::Reasoning(text.escaped()?));
+        return request.read_signature(signature, Signature::gemini, blocks);
+    }
+    request.read_signature(signature, Signature::gemini, blocks)?;
+    blocks.push(if !call.is_null() {
+        let [id, name, args] = call.fields(["id", "name", "args"])?;
+        let arguments = Arguments::of_object(args);
+        Block::Call(Call { id: id.text()?, name: name.text()?, namespace: "".into(), arguments })
+    } else if !response.is_null() {
+        Block::Outcome(outcome(response)?)
+    } else if !text.is_null() {
+        Block::Text(text.escaped()?)
+    } else if part.children().count()
+        == usize::from(!signature.is_null()) + usize::from(!thought.is_null())
+    {
+        return Ok(());
+    } else {
+        attachment(part)?
+    });
+    Ok(())
 }
 
 fn outcome<'a>(json: Json<'_, 'a>) -> Result<Outcome<'a>> {

@@ -10,7 +10,9 @@ pub(super) fn read<'a>(json: Json<'_, 'a>) -> Option<Schema<'a>> {
 }
 
 fn members(schema: Json, out: &mut Output) -> Result<()> {
-    let is_nullable = schema.get("nullable")?.is_true();
+    let [nullable, kind] = schema.fields(["nullable", "type"])?;
+    let is_nullable = nullable.is_true();
+    let is_numeric = ["INTEGER", "NUMBER", "integer", "number"].iter().any(|name| kind.is(name));
     for value in schema.children() {
         let key = value.key();
         match camel_case(&key) {
@@ -23,10 +25,18 @@ fn members(schema: Json, out: &mut Output) -> Result<()> {
                     .raw(r#","null"]"#);
             }
             "type" => _ = out.key("type").raw(&value.source().to_ascii_lowercase()),
-            "enum" if is_nullable && value.is_array() && !value.children().any(Json::is_null) => {
-                out.key("enum")
-                    .raw(value.source()[..value.source().len() - 1].trim_end())
-                    .item("null]");
+            "enum" if value.is_array() && value.children().next().is_some() => {
+                out.key("enum").raw("[");
+                for choice in value.children() {
+                    // Google has a number's choices as strings.
+                    let bare = choice.source().trim_matches('"');
+                    let is_number = is_numeric && bare.parse::<serde_json::Number>().is_ok();
+                    out.item(if is_number { bare } else { choice.source() });
+                }
+                if is_nullable && !value.children().any(Json::is_null) {
+                    out.item("null");
+                }
+                out.raw("]");
             }
             "format" if value.is("enum") => {}
             // Protocol buffers write a 64-bit number as a string.

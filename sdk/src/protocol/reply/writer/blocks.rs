@@ -41,9 +41,10 @@ impl Writer<'_> {
     }
 
     pub(super) fn open_call(&mut self, id: &str, name: &str) -> Result<()> {
-        let tool = self.tools().resolve(name);
+        let tools = self.tools();
+        let tool = tools.resolve(name);
         let call = Call {
-            id: id.into(),
+            id: tools.call_id(id),
             name: tool.name.into(),
             namespace: tool.namespace.map(Into::into),
             tool: tool.kind,

@@ -1,10 +1,10 @@
 use crate::error::Result;
 use crate::protocol::conversation::content;
-use crate::protocol::conversation::media::Meaning;
+use crate::protocol::conversation::media::{Meaning, Source};
 use crate::protocol::conversation::request::{Arguments, Block, Call, Outcome, Repair, Request};
 use crate::protocol::conversation::signature::open_summary;
 use crate::protocol::json::{Escaped, Json};
-use crate::protocol::{Attachment, Effort, Role, Signature, openai};
+use crate::protocol::{Attachment, Effort, Media, MediaKind, Role, Signature, openai};
 
 pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     let [instructions, input, tools, limit, temperature] =
@@ -33,7 +33,8 @@ pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
 }
 
 fn options<'a>(body: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
-    let [reasoning, text, top_logprobs] = body.fields(["reasoning", "text", "top_logprobs"])?;
+    let [reasoning, text, top_logprobs, include] =
+        body.fields(["reasoning", "text", "top_logprobs", "include"])?;
     openai::read_options(body, request)?;
     openai::read_response_format(text.get("format")?, request)?;
     let [effort, summary] = reasoning.fields(["effort", "summary"])?;
@@ -42,6 +43,9 @@ fn options<'a>(body: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
     request.options.effort = request.options.effort.or(effort);
     if content::count(top_logprobs)? > Some(0) {
         request.refuse("`top_logprobs`");
+    }
+    if include.children().any(|field| field.is("message.output_text.logprobs")) {
+        request.refuse("the log probabilities in `include`");
     }
     request.refuse_any(body, ["previous_response_id", "conversation", "prompt", "background"])
 }
@@ -124,10 +128,21 @@ fn item<'a>(
                 None => attachment(Role::Assistant, Meaning::Unknown),
             }
         }
+        "image_generation_call" => {
+            attachment(Role::Assistant, image(json).unwrap_or(Meaning::Unknown))
+        }
         "web_search_call" | "tool_search_call" => attachment(Role::Assistant, Meaning::Record),
         kind if kind.ends_with("_output") => attachment(Role::Tool, Meaning::Unknown),
         _ => attachment(Role::Assistant, Meaning::Unknown),
     }))
+}
+
+fn image<'a>(item: Json<'_, 'a>) -> Result<Meaning<'a>> {
+    let [result, format] = item.fields(["result", "output_format"])?;
+    let mime_type =
+        format!("image/{}", if format.is_set() { format.text()? } else { "png".into() });
+    let source = Source::Base64(result.required("result")?.text()?);
+    Ok(Meaning::Media(Media::new(MediaKind::Image, mime_type.into(), source)))
 }
 
 fn reasoning<'a>(

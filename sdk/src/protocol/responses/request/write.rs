@@ -13,6 +13,8 @@ pub(super) fn request(mut request: Request, to: &Target, out: &mut Output) -> Re
         return Err(inexpressible("stop sequences"));
     }
     request.spell_out_failures();
+    let instructions = request.system_len();
+    openai::mention_json(&mut request, instructions);
     out.raw("{").key("model").string(&to.model);
     let turns = match request.split_system() {
         (Some(system), turns @ [_, ..]) => {
