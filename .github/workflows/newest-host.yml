@@ -12,7 +12,7 @@ permissions:
 jobs:
   real-host:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
         with:

@@ -102,7 +102,8 @@ fn a_lower_priority_serves_while_the_top_one_rests() {
 #[test]
 fn with_every_credential_resting_nothing_goes_upstream() {
     let upstream = Upstream::new(|_| rate_limit("600"));
-    let host = setup(&upstream, "default_rest: 10m").start();
+    // The host's own cooldown would refuse first.
+    let host = setup(&upstream, "default_rest: 10m").without_cooling().start();
     assert_eq!(host.chat(MOCK_MODEL, "hi").send().status, 429);
     wait_until("both to rest", || {
         // Without completions, only a usage record that happens to arrive reports the last attempt.
