@@ -47,7 +47,8 @@ fn an_error_that_is_no_fault_of_the_credential_leaves_it_in_service() {
 
     let messages = json!({"model": "failing", "messages": [{"role": "user", "content": "hi"}]});
     let count = host.post("/v1/messages/count_tokens", &messages).send();
-    assert_eq!((count.status, &count.json()["error"]["message"]), (501, &json!("no counting")));
+    assert_eq!(count.status, 501);
+    assert!(count.body.contains("needs the output `anthropic`"), "{}", count.body);
     assert_serves(&host, "a count");
 }
 
