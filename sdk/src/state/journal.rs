@@ -125,8 +125,13 @@ impl<B: Book> Replica<B> {
         if !is_known {
             self.book = B::default();
             self.header = lines.next().map_or(Ok(Vec::new()), check_header)?;
-            // An empty file gets its header from the rewrite.
-            self.rewrite_at = if length == 0 { 0 } else { length + SMALLEST_GAIN };
+            self.rewrite_at = match (length, self.rewrite_at) {
+                // An empty file gets its header from the rewrite.
+                (0, _) => 0,
+                // What earlier runs added counts, or a proxy that restarts often would never rewrite.
+                (_, 0) => SMALLEST_GAIN,
+                _ => length + SMALLEST_GAIN,
+            };
         }
         self.length = length;
         let mut is_sound = text.is_empty() || text.ends_with(b"\n");

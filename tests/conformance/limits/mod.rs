@@ -59,6 +59,17 @@ fn keys_that_have_gone_take_no_room() {
 }
 
 #[test]
+fn restarts_do_not_put_off_the_rewrite() {
+    let mut host = start("");
+    for number in 0..30 {
+        admits(&host, &order("add", "minute", &format!("{number:060000}"), 1));
+        host.advance(Duration::from_secs(60));
+        host = host.restart().unwrap();
+    }
+    assert!(fs::metadata(journal(&host)).unwrap().len() < 1_300_000);
+}
+
+#[test]
 fn the_first_format_opens_also_when_copied_in_and_cut_off() {
     let host = start("");
     admits(&host, &order("add", "day", "a", 1));
