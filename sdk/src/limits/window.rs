@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::{Duration, SystemTime};
 
+use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::{self, Offset};
 use jiff::{Timestamp, ToSpan};
 use serde::{Deserialize, Deserializer, de};
@@ -72,7 +73,7 @@ impl Period {
 }
 
 /// Where midnight is. As a setting it is a name such as `Asia/Shanghai`, or an offset such as
-/// `+08:00`. The default is UTC, so that replicas agree wherever they run.
+/// `+08:00` or `UTC+8`. The default is UTC, so that replicas agree wherever they run.
 #[derive(Clone, Debug)]
 pub struct TimeZone(tz::TimeZone);
 
@@ -80,10 +81,17 @@ impl TimeZone {
     /// Finds a zone by its name in the system's time zone database, or reads an offset.
     pub fn new(name: &str) -> Result<Self> {
         let name = name.trim();
-        if name.is_empty() {
-            return Ok(Self::default());
-        }
-        let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
+        let capitals = name.to_ascii_uppercase().replace(' ', "");
+        let offset = ["UTC", "GMT"].iter().find_map(|utc| capitals.strip_prefix(utc));
+        // Only an offset goes to the parser, which reads `UTC+8` as POSIX does: 8 hours behind.
+        let zone = match offset.unwrap_or(&capitals).split_at_checked(1) {
+            None if offset.is_some() || name.is_empty() => Ok(tz::TimeZone::UTC),
+            Some((sign @ ("+" | "-"), time)) => {
+                let zero = if time.find(':').unwrap_or(time.len()) == 1 { "0" } else { "" };
+                DateTimeParser::new().parse_time_zone(format!("{sign}{zero}{time}"))
+            }
+            _ => tz::TimeZone::get(name),
+        };
         zone.map(Self).map_err(|_| {
             Error::internal(
                 "unknown time zone; write an offset such as +08:00, or a name such as \
@@ -177,6 +185,23 @@ mod tests {
         assert_eq!(Some(day.end()), time::parse("2030-10-27T23:00:00Z"));
         assert_eq!(period(Hour, "2030-10-27T00:30:00Z").name(), "2030-10-27T02+02");
         assert_eq!(period(Hour, "2030-10-27T01:30:00Z").name(), "2030-10-27T02+01");
+    }
+
+    #[test]
+    fn an_offset_is_east_of_greenwich_however_it_is_typed() {
+        for (typed, minutes) in [
+            ("UTC+8", 480),
+            ("utc +08:00", 480),
+            ("+8", 480),
+            ("+0800", 480),
+            ("GMT-5", -300),
+            ("GMT+5:30", 330),
+            ("gmt", 0),
+        ] {
+            let offset = TimeZone::new(typed).unwrap().0.to_offset(Timestamp::UNIX_EPOCH);
+            assert_eq!(offset.seconds() / 60, minutes, "{typed}");
+        }
+        assert!(TimeZone::new("CST+8").is_err() && TimeZone::new("北京").is_err());
     }
 
     #[test]

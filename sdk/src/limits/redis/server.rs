@@ -17,7 +17,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(250);
 const MOST_IDLE_CONNECTIONS: usize = 32;
 
 /// Where Redis or Valkey is, as a setting: `redis://[[user]:password@]host[:port][/database]`, or
-/// `unix:///path`. `Debug` hides the password.
+/// `unix:///path`. `redis://` can be left out. `Debug` hides the password.
 #[derive(Clone)]
 pub struct RedisUrl {
     text: Secret,
@@ -30,10 +30,13 @@ impl FromStr for RedisUrl {
 
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
-        let client =
-            (!text.is_empty()).then(|| Client::open(text)).transpose().map_err(|error| {
-                Error::internal(format_args!("expected a URL such as redis://host:6379 ({error})"))
-            })?;
+        let url = if text.contains(":/") { text.to_owned() } else { format!("redis://{text}") };
+        let client = (!text.is_empty()).then(|| Client::open(url)).transpose().map_err(|error| {
+            Error::internal(format_args!(
+                "expected a URL such as redis://:password@host:6379, with any `#`, `/` or `?` in \
+                 the password percent-encoded ({error})"
+            ))
+        })?;
         Ok(Self { text: text.into(), client })
     }
 }
@@ -135,4 +138,12 @@ impl Server {
         Error::internal(format_args!("Redis at {address}: {cause}"))
             .with_status(StatusCode::SERVICE_UNAVAILABLE)
     }
+}
+
+#[test]
+fn a_url_needs_no_scheme_and_its_error_shows_no_password() {
+    let client = "127.0.0.1:6380".parse::<RedisUrl>().unwrap().client.unwrap();
+    assert_eq!(client.get_connection_info().addr().to_string(), "127.0.0.1:6380");
+    let error = "redis://:top#secret@127.0.0.1".parse::<RedisUrl>().unwrap_err().to_string();
+    assert!(error.contains("percent-encoded") && !error.contains("secret"), "{error}");
 }
