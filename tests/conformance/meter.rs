@@ -191,6 +191,38 @@ fn a_reply_that_cannot_be_read_is_not_free() {
 }
 
 #[test]
+fn interactions_and_images_have_their_replys_counts() {
+    let usage = json!({"total_input_tokens": 9, "total_output_tokens": 2, "total_tokens": 16});
+    let delta = json!({"event_type": "step.delta", "delta": {"text": "twelve bytes"}});
+    let end = json!({"event_type": "interaction.completed", "interaction": {"usage": usage}});
+    let host = Harness::new::<Patching>("");
+    for chunks in [vec![delta.clone(), end], vec![delta]] {
+        let request = TestRequest::new("interactions", json!({"input": "hi"})).stream();
+        host.intercept_before(&request);
+        host.intercept_chunks(&request, chunks.iter().map(|event| format!("data: {event}\n\n")));
+        host.complete(&request, "canceled").unwrap();
+    }
+    let request = TestRequest::new("openai-image", json!({"prompt": "a cat"}));
+    host.intercept_before(&request);
+    host.intercept_response(&request, json!({"usage": {"input_tokens": 4, "output_tokens": 272}}));
+
+    let records = records(&host);
+    assert_eq!([&records[0], &records[2]], ["Succeeded 9+7", "Succeeded 4+272"]);
+    assert!(records[1].starts_with("Canceled ~") && records[1].ends_with("+3"), "{records:?}");
+}
+
+#[test]
+fn an_image_to_edit_is_not_estimated_as_text() {
+    let host = Harness::new::<Patching>("");
+    let request = TestRequest::new("openai-image", json!({"image": "A".repeat(1 << 20)}));
+    host.intercept_before(&request);
+    host.intercept_response(&request, json!({"data": []}));
+    let record = records(&host).remove(0);
+    let input: u64 = record.split(['~', '+']).nth(1).unwrap().parse().unwrap();
+    assert!((1200..1250).contains(&input), "{record}");
+}
+
+#[test]
 fn a_panic_in_the_record_breaks_no_stream_and_keeps_no_slot() {
     for host in hosts() {
         let request = chat(json!({})).model("panic");

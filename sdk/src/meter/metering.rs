@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, de::IgnoredAny};
 
 use crate::error::Result;
-use crate::protocol::{BETWEEN_BARE, Usage, estimate_tokens};
+use crate::protocol::{BETWEEN_BARE, Usage, estimate_tokens, tokens_by_size};
 use crate::types::{Body, Edit, Format};
 
 #[derive(Default)]
@@ -68,7 +68,8 @@ pub(crate) fn is_token_count(format: &Format, reply: &Body) -> bool {
 
 /// What is no conversation that the SDK can read counts by its size.
 pub(crate) fn estimate_input(format: &Format, body: &Body) -> u64 {
-    estimate_tokens(format, body).unwrap_or(body.len() as u64 / 4)
+    estimate_tokens(format, body)
+        .unwrap_or_else(|_| body.bytes().map_or(0, |bytes| tokens_by_size(bytes)))
 }
 
 /// Undoes what the host's translation did to the `usage` in `json`: from Messages to Gemini, it

@@ -1,5 +1,6 @@
 //! What a [`Meter`](crate::Meter) is told of each request.
 
+mod custom;
 pub(crate) mod metering;
 pub(crate) mod open;
 pub(crate) mod tally;

@@ -41,6 +41,10 @@ impl Facts {
     pub fn format(&self) -> Format {
         Format::from(&*self.format)
     }
+
+    pub fn upstream(&self) -> Format {
+        self.upstream_format.as_deref().unwrap_or_default().into()
+    }
 }
 
 pub(crate) fn micros(time: SystemTime) -> u64 {

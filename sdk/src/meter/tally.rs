@@ -3,14 +3,14 @@
 use std::time::SystemTime;
 
 use super::open::{Facts, micros};
-use super::{Ending, MeteredRequest, metering};
+use super::{Ending, MeteredRequest, custom, metering};
 use crate::capability::request_completion::RequestOutcome;
 use crate::error::Result;
 use crate::protocol::{ReplyEvent, ReplyReader, Splitter, Usage, text_tokens};
 
 pub(crate) struct Tally {
     pub facts: Facts,
-    stream: Option<(Splitter, ReplyReader)>,
+    stream: Option<(Splitter, Option<ReplyReader>)>,
     seen: Seen,
 }
 
@@ -39,24 +39,27 @@ impl Tally {
 
     /// Says whether the facts have changed.
     pub fn read_chunk(&mut self, chunk: &[u8], now: SystemTime) -> Result<bool> {
-        if self.stream.is_none() {
-            let Ok(reader) = ReplyReader::new(&self.facts.format()) else { return Ok(false) };
-            self.stream = Some((Splitter::default(), reader.merging_choices()));
-        }
-        let Some((splitter, reader)) = &mut self.stream else { return Ok(false) };
+        let (splitter, reader) =
+            self.stream.get_or_insert_with(|| (Splitter::default(), reader(&self.facts)));
         for event in splitter.events(chunk)? {
-            if self.seen.read(|on| reader.event(&event, on)) {
-                self.seen.correct(&self.facts, event.data().as_bytes());
+            let json = event.data().as_bytes();
+            let has_usage = self.seen.read(|on| match reader {
+                Some(reader) => reader.event(&event, on),
+                None => custom::read(json, &self.facts.upstream(), on),
+            });
+            if has_usage {
+                self.seen.correct(&self.facts, json);
             }
         }
         Ok(self.update_facts(now))
     }
 
     pub fn read_whole(&mut self, body: &[u8], now: SystemTime) {
-        if let Ok(mut reader) =
-            ReplyReader::new(&self.facts.format()).map(ReplyReader::merging_choices)
-            && self.seen.read(|on| reader.bytes(body, &mut *on).and_then(|()| reader.finish(on)))
-        {
+        let has_usage = self.seen.read(|on| match reader(&self.facts) {
+            Some(mut reader) => reader.bytes(body, &mut *on).and_then(|()| reader.finish(on)),
+            None => custom::read(body, &self.facts.upstream(), on),
+        });
+        if has_usage {
             self.seen.correct(&self.facts, body);
         }
         self.update_facts(now);
@@ -134,8 +137,8 @@ impl Seen {
     }
 
     fn correct(&mut self, facts: &Facts, json: &[u8]) {
-        let upstream = facts.upstream_format.as_deref().unwrap_or_default().into();
-        self.usage = metering::as_upstream_counted(self.usage, &upstream, &facts.format(), json);
+        self.usage =
+            metering::as_upstream_counted(self.usage, &facts.upstream(), &facts.format(), json);
     }
 
     fn add(&mut self, event: &ReplyEvent) {
@@ -158,6 +161,10 @@ impl Seen {
             _ => {}
         }
     }
+}
+
+fn reader(facts: &Facts) -> Option<ReplyReader> {
+    ReplyReader::new(&facts.format()).map(ReplyReader::merging_choices).ok()
 }
 
 /// These totals, broken down as `of_input` and `of_output` are.

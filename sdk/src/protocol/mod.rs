@@ -22,9 +22,9 @@ pub use conversation::{
     CacheMark, Converted, Effort, Issuer, Media, MediaKind, Sampling, Signature, Target,
     ToolChoice, ToolKind, convert, estimate_tokens,
 };
-#[allow(unused_imports)]
 pub(crate) use conversation::{
     Carrier, ClientTools, flat_tool_name, is_same_dialect, seal_summary, text_tokens,
+    tokens_by_size,
 };
 pub use endpoint::Protocol;
 pub(crate) use endpoint::{Endpoint, Operation};

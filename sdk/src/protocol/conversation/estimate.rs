@@ -63,6 +63,15 @@ fn of_blocks(blocks: &[Block]) -> u64 {
     tokens.sum()
 }
 
+/// For a request of unknown shape. An upload, or a long string with no space, is taken for an image.
+pub(crate) fn tokens_by_size(body: &[u8]) -> u64 {
+    let tokens = |piece: &str| match text_tokens(piece) {
+        IMAGE.. if piece.bytes().all(|byte| byte.is_ascii_graphic()) => IMAGE,
+        tokens => tokens,
+    };
+    str::from_utf8(body).map_or(IMAGE, |text| text.split('"').map(tokens).sum())
+}
+
 pub(crate) fn text_tokens(text: &str) -> u64 {
     let ascii = text.bytes().filter(u8::is_ascii).count();
     (ascii.div_ceil(4) + text.chars().count() - ascii) as u64

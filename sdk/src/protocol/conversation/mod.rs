@@ -27,7 +27,7 @@ pub(crate) use convert::is_same_dialect;
 pub use convert::{Converted, Target, convert};
 pub(super) use edit::Additions;
 pub use estimate::estimate_tokens;
-pub(crate) use estimate::text_tokens;
+pub(crate) use estimate::{text_tokens, tokens_by_size};
 pub use media::{Attachment, Media, MediaKind};
 pub use message::{Message, Part, Role, Tool, ToolCall, ToolResult};
 use options::Options;
