@@ -199,7 +199,7 @@ pub fn declare<P: CommandLine>(registry: &mut Registry<P>, _: Options<P>) {
         let auths = output
             .accounts
             .into_iter()
-            .map(|account| account.created(&provider))
+            .map(|account| account.created(&provider, command.host.auth_dir()))
             .collect::<Result<_>>()?;
         reply(&Answer {
             stdout: Base64(output.stdout),

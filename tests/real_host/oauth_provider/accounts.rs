@@ -116,6 +116,22 @@ fn a_prefix_headers_and_a_priority_work_as_people_type_them() {
 }
 
 #[test]
+fn a_second_login_keeps_the_operators_fields_in_force() {
+    let added = json!({"prefix": "team/", "headers": {"X-Team": "blue"}});
+    let rig = Rig::start(3600, &[(FILE, fresh(added))]);
+    rig.host.wait_for_model("team/acme-large");
+    assert_eq!(rig.log_in("code=the-code")["status"], "ok");
+    wait_until("a prefixed request with the new token", || {
+        let is_listed =
+            |request: &Received| request.path == "/v1/models" && request.key() == "access-1";
+        rig.upstream.requests().iter().any(is_listed)
+            && rig.host.chat("team/acme-large", "hi").send().status == 200
+    });
+    let sent = rig.last_chat();
+    assert_eq!((sent.key(), sent.header("x-team")), ("access-1", Some("blue")));
+}
+
+#[test]
 fn a_listing_that_stays_unauthorized_is_refreshed_for_once() {
     let rig = Rig::start(3600, &[]);
     let provider = rig.provider.clone();

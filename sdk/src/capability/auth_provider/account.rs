@@ -1,12 +1,13 @@
 //! A credential that a plugin creates or updates.
 
 use std::fmt;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::Content;
+use super::{AccountFile, Content};
 use crate::error::{Error, Result};
 use crate::host::proxy_setting;
 use crate::types::Credential;
@@ -15,6 +16,9 @@ use crate::wire::{base64, time};
 /// Without this key the host never calls `auth.refresh`. The file's value beats the attribute's.
 const REFRESH_INTERVAL: &str = "refresh_interval_seconds";
 const DEFAULT_REFRESH_SECONDS: &str = "3600";
+/// What a second login keeps of the file.
+const OPERATORS_FIELDS: [&str; 6] =
+    ["proxy_url", "proxy-url", "headers", "prefix", "priority", "note"];
 
 /// A new credential, or the changes to one.
 ///
@@ -51,7 +55,8 @@ impl Account {
     }
 
     /// Names the file of a new credential, after the provider and this text, such as the account's
-    /// address. Logging in again with the same name replaces it.
+    /// address. Logging in again with the same name replaces it, except for the operator's fields,
+    /// such as `prefix` and `proxy_url`.
     pub fn name(self, name: &str) -> Self {
         // The text may come from an upstream, and must not choose the folder.
         let safe = |character: char| character.is_alphanumeric() || "@.+-".contains(character);
@@ -123,14 +128,18 @@ impl Account {
         Self { mistake: self.mistake.or(later.mistake), ..self }
     }
 
-    /// A credential that has no file yet.
-    pub(crate) fn created(mut self, provider: &str) -> Result<Value> {
+    /// The credential of a login, whose file goes in `folder`.
+    pub(crate) fn created(mut self, provider: &str, folder: &Path) -> Result<Value> {
         let Some(Value::String(name)) = self.record.remove("FileName") else {
             return Err(Error::internal("a new account needs a name; call `Account::name`"));
         };
         let provider =
             self.record.get("Provider").and_then(Value::as_str).unwrap_or(provider).to_owned();
-        self.record("FileName", format!("{provider}-{name}.json")).into_wire(&provider, Map::new())
+        let name = format!("{provider}-{name}.json");
+        // The host serves from this record, and does not parse the file that it writes for it.
+        let mut earlier = AccountFile(folder.join(&name)).read().unwrap_or_default();
+        earlier.retain(|field, _| OPERATORS_FIELDS.contains(&&**field));
+        self.record("FileName", name).into_wire(&provider, earlier)
     }
 
     /// A credential that the host already has.

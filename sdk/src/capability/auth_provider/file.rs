@@ -16,7 +16,7 @@ use crate::wire;
 
 pub(crate) type Content = Map<String, Value>;
 
-pub(crate) struct AccountFile(PathBuf);
+pub(crate) struct AccountFile(pub(super) PathBuf);
 
 impl AccountFile {
     pub fn of(credential: Credential) -> Option<Self> {

@@ -152,7 +152,8 @@ pub fn declare<P: AuthProvider>(registry: &mut Registry<P>, options: Options<P>)
         if accounts.is_empty() {
             return reply(&json!({ "Status": "pending" }));
         }
-        let accounts = accounts.into_iter().map(|account| account.created(request.provider()));
+        let (provider, folder) = (request.provider(), request.host.auth_dir());
+        let accounts = accounts.into_iter().map(|account| account.created(provider, folder));
         reply(&with_accounts(json!({ "Status": "success" }), accounts)?)
     });
     registry.on(method::AUTH_REFRESH, move |call| {
