@@ -1,5 +1,6 @@
 //! The plugin's own CPU time for one call through the C ABI.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{hint::black_box, time::Instant};
 
 use serde_json::{Value, json};
@@ -22,6 +23,9 @@ const WORKLOADS: [(&str, &str); 10] = [
     ("One usage record", "usage:1"),
 ];
 
+/// The SDK logs a usage observer's error, where the other plugins answer with it.
+static HAS_LOGGED_FAILURE: AtomicBool = AtomicBool::new(false);
+
 pub fn report() {
     heading(&["Workload", "SDK", "Go", "Rust by hand", "Times less than Go", "Than by hand"]);
     for (name, workload) in WORKLOADS {
@@ -42,7 +46,11 @@ pub fn report() {
 
 /// CPU and wall-clock seconds for one call, while `threads` threads are calling.
 pub fn child(plugin: &str, workload: &str, threads: usize) -> Vec<f64> {
-    let library = plugins::load(plugin, Workload::kind(workload), |_, _| EMPTY.to_vec());
+    let library = plugins::load(plugin, Workload::kind(workload), |_, request| {
+        HAS_LOGGED_FAILURE
+            .fetch_or(String::from_utf8_lossy(request).contains("no tokens"), Relaxed);
+        EMPTY.to_vec()
+    });
     let workload = Workload::new(workload);
     workload.check(|request| plugins::answer(&library, workload.method, request));
     let request = workload.request.to_string();
@@ -117,7 +125,8 @@ impl Workload {
             }
             "usage.handle" => {
                 other["Detail"]["TotalTokens"] = 0.into();
-                assert_eq!(answer(&other)["ok"], false);
+                assert!(!HAS_LOGGED_FAILURE.load(Relaxed));
+                assert!(answer(&other)["ok"] == false || HAS_LOGGED_FAILURE.load(Relaxed));
             }
             _ => {
                 assert_ne!(result["DropChunk"], true);
