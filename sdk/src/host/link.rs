@@ -31,11 +31,16 @@ pub(crate) trait Transport: Send + Sync {
     }
 }
 
+/// Gives the answer to a request that has failed.
+type SpellFailure = fn(&Link, &[u8], &Error) -> Vec<u8>;
+
 pub(crate) struct Link {
     transport: Box<dyn Transport>,
     pub home: Home,
     pub clock: Clock,
     pub http: Network,
+    /// Set by an executor, so that no other plugin links it.
+    pub execution_failure: OnceLock<SpellFailure>,
     in_flight: OnceLock<Arc<InFlight>>,
     schema: AtomicU32,
     /// From here on only log lines and the closing of streams get through.
@@ -62,6 +67,7 @@ impl Link {
             http: Network::default(),
             transport,
             home,
+            execution_failure: OnceLock::new(),
             in_flight: OnceLock::new(),
             schema: 1.into(),
             closing: false.into(),

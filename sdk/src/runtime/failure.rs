@@ -1,10 +1,10 @@
 //! What becomes of a call that failed: a line in the log, and the host's answer.
 
-use cliproxy_abi::{feature, method::*};
+use cliproxy_abi::method::*;
 
 use crate::error::Error;
 use crate::host::Link;
-use crate::wire::{self, Text, cooling, envelope, message};
+use crate::wire::envelope;
 
 pub(super) fn answer(link: &Link, method: &str, frame: &[u8], error: &Error) -> Vec<u8> {
     let is_execution =
@@ -14,18 +14,8 @@ pub(super) fn answer(link: &Link, method: &str, frame: &[u8], error: &Error) -> 
         true => error.report(method),
         false => error.log(method),
     }
-    match is_execution && may_have_credential(frame) {
-        true => cooling::failure(error, link.has(feature::ERROR_CODES)),
-        false => envelope::failure(error),
+    match link.execution_failure.get().filter(|_| is_execution) {
+        Some(spell) => spell(link, frame, error),
+        None => envelope::failure(error),
     }
-}
-
-message! {
-    struct Execution<'a> {
-        "AuthID" credential_id: Text<'a>,
-    }
-}
-
-fn may_have_credential(frame: &[u8]) -> bool {
-    !wire::parse_text::<Execution>("request", frame).is_ok_and(|call| call.credential_id.is_empty())
 }

@@ -1,5 +1,6 @@
 //! Answering model requests.
 
+mod failure;
 mod formats;
 mod pump;
 mod reachable;
@@ -101,6 +102,7 @@ struct Answer {
 #[doc(hidden)]
 pub fn declare<P: Executor>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("executor");
+    registry.link.execution_failure.get_or_init(|| failure::spell);
     registry.set("executor_model_scope", json!(options.scope));
     registry.set("executor_input_formats", formats::or_all(options.input));
     let outputs = Outputs::new(options.output);
