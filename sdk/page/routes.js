@@ -149,9 +149,7 @@ function connect(mounts) {
     const url = new URL(root + mounts.management + (name.startsWith("/") ? "" : mounts.own) + name);
     const inQuery = method === "GET" || method === "DELETE";
     for (const [field, value] of Object.entries(inQuery ? (input ?? {}) : {})) {
-      for (const item of [value].flat()) {
-        if (item !== undefined && item !== null) url.searchParams.append(field, item);
-      }
+      if (value !== undefined && value !== null) url.searchParams.append(field, `${value}`);
     }
     const body = inQuery ? undefined : JSON.stringify(input);
     const call = last.then(() => send(method, url, body));
