@@ -209,7 +209,8 @@ fn a_save_swaps_the_plugin_and_a_compile_error_leaves_the_last_build() {
     fs::write(&settings, r#"{"prefix": "two "}"#).unwrap();
     dev.wait_for("Swapped dev-swap", 2);
     assert_eq!(dev.chat("dev-swap", false), "new two hi");
-    dev.ends_with_its_proxy(Signal::INT);
+    // Not INT, which a suite that a shell starts in the background ignores, and `dev` with it.
+    dev.ends_with_its_proxy(Signal::USR1);
 }
 
 #[test]

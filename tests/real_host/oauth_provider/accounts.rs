@@ -141,9 +141,11 @@ fn a_listing_that_stays_unauthorized_is_refreshed_for_once() {
     });
     std::fs::write(rig.host.dir().join(FILE), fresh(json!({})).to_string()).unwrap();
     wait_until("a refresh", || rig.calls("/token") == 1);
-    let listed = rig.calls("/v1/models");
-    rig.host.reload(|setup| setup.set("request-log", "false"));
-    wait_until("more listings", || rig.calls("/v1/models") >= listed + 2);
+    for retries in ["1", "2"] {
+        let listed = rig.calls("/v1/models");
+        rig.host.reload(|setup| setup.set("request-retry", retries));
+        wait_until("another listing", || rig.calls("/v1/models") > listed);
+    }
     assert_eq!(rig.calls("/token"), 1);
 }
 
