@@ -1,6 +1,7 @@
 //! `cargo cliproxy`: from an empty folder to a release that the plugin store installs.
 
 mod cargo;
+mod child;
 mod command;
 mod embedded;
 mod files;

@@ -1,11 +1,9 @@
 //! Registers a plugin in a child process, where it cannot crash this one, hang it or print to it.
 
 use std::{
-    env, fmt, fs,
-    io::{self, Write},
+    fmt, fs, io,
     path::{self, Path, PathBuf},
-    process::{self, Command, Stdio},
-    thread,
+    process, thread,
     time::Duration,
 };
 
@@ -80,21 +78,9 @@ impl Job {
         self.library = path::absolute(&self.library)?;
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let report = scratch.path().join("report.json");
-        let mut child = Command::new(env::current_exe()?)
-            .arg("probe")
-            .arg(&report)
-            .current_dir(&self.working_dir)
-            // The plugin's copy and its saved state go into the scratch folder, never the live one.
-            .envs([("TMPDIR", scratch.path()), ("TMP", scratch.path())])
-            .env_remove("CLIPROXY_PLUGIN_DATA")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .context("cannot start a process to load the plugin")?;
-        // Settings hold keys, so they go through a pipe and not the command line.
-        child.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(&self)?)?;
-        let status = child.wait()?;
+        let mut command = crate::child::command("probe", scratch.path())?;
+        command.arg(&report).current_dir(&self.working_dir);
+        let status = crate::child::run(&mut command, &self)?;
         match fs::read(report) {
             Ok(report) => Ok(serde_json::from_slice(&report)?),
             Err(_) => Ok(Report::new(Err(Failure::Crashed(status.to_string())))),

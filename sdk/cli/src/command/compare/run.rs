@@ -1,12 +1,6 @@
 //! Runs both libraries, each in a fresh process.
 
-use std::{
-    env, fs,
-    io::Write,
-    path::PathBuf,
-    process::{Command, ExitStatus, Stdio},
-    thread,
-};
+use std::{fs, path::PathBuf, process::ExitStatus, thread};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::json;
@@ -78,21 +72,11 @@ impl Pair {
 fn in_child(job: &Job) -> Result<(Vec<Line>, ExitStatus)> {
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let report = scratch.path().join("report.jsonl");
-    let mut child = Command::new(env::current_exe()?)
-        .arg("play")
-        .arg(&report)
-        // What a plugin stores must reach neither the other one nor a live proxy.
-        .current_dir(&scratch)
-        .envs(["TMPDIR", "TMP", "HOME", "USERPROFILE"].map(|name| (name, scratch.path())))
-        .env_remove("CLIPROXY_PLUGIN_DATA")
-        .stdin(Stdio::piped())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .context("cannot start a process to load the plugin")?;
-    // Settings hold keys, so they go through a pipe and not the command line.
-    child.stdin.take().context("no pipe")?.write_all(&serde_json::to_vec(job)?)?;
-    let status = child.wait()?;
+    let mut command = crate::child::command("play", scratch.path())?;
+    // What a plugin stores must reach neither the other one nor a live proxy.
+    let homes = ["HOME", "USERPROFILE"].map(|name| (name, scratch.path()));
+    command.arg(&report).current_dir(&scratch).envs(homes);
+    let status = crate::child::run(&mut command, job)?;
     let report = fs::read(report).unwrap_or_default();
     // A crash can cut the last line off.
     let lines = serde_json::Deserializer::from_slice(&report).into_iter().map_while(Result::ok);
