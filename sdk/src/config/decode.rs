@@ -9,6 +9,7 @@ use serde::de::{
 
 use super::{
     access::{Entries, Items, Variant},
+    duration,
     keys::{self, Unknown, UnknownKeys},
     problem::{Place, Problem},
     scalar,
@@ -231,7 +232,7 @@ impl<'de> Deserializer<'de> for Value<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         if is_duration(name, fields) {
-            let duration = scalar::duration(self.node.text().unwrap_or_default())
+            let duration = duration::parse(self.node.text().unwrap_or_default())
                 .map_err(|message| Problem::Plain(message.to_owned()))?;
             let parts = [duration.as_secs(), duration.subsec_nanos().into()];
             return visitor.visit_seq(SeqDeserializer::new(parts.into_iter()));

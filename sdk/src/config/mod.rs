@@ -1,9 +1,10 @@
 //! Settings: from the YAML that the host sends to the author's struct, and back to the form that
-//! the management UI shows.
+//! the management panel shows.
 
 mod access;
 mod decode;
 pub mod derive;
+mod duration;
 pub(crate) mod form;
 mod keys;
 mod live;
@@ -25,7 +26,7 @@ pub use live::Live;
 
 /// A plugin's settings: what the user writes under `plugins.configs.<id>`.
 ///
-/// Derive it beside `Deserialize`. The one struct gives both the parsing and the management UI's
+/// Derive it beside `Deserialize`. The one struct gives both the parsing and the panel's
 /// form, where a field's doc comment and default become its description.
 ///
 /// ```

@@ -1,10 +1,5 @@
 //! What a scalar's text means for each type. Numbers follow the host's YAML library, so that the
-//! plugin uses the value that the management UI shows.
-
-use std::time::Duration;
-
-/// Short enough that adding it to the current time cannot overflow.
-const MAX_DURATION: Duration = Duration::from_secs(1000 * 366 * 24 * 60 * 60);
+//! plugin uses the value that the management panel shows.
 
 /// Whether YAML takes this unquoted text for a boolean or a number.
 pub fn is_literal(text: &str) -> bool {
@@ -39,20 +34,6 @@ pub fn float(text: &str) -> Option<f64> {
         "-.inf" => Some(f64::NEG_INFINITY),
         // Never NaN: as a limit it would make every comparison false.
         text => whole(text).map(|n| n as f64).or(text.parse().ok()).filter(|n| n.is_finite()),
-    }
-}
-
-pub fn duration(text: &str) -> Result<Duration, &'static str> {
-    let text = text.trim();
-    match float(text) {
-        Some(0.0) => Ok(Duration::ZERO),
-        Some(_) => Err("needs a unit: ms, s, m, h or d"),
-        // humantime reads `5M` as five months, and panics on a sum just past the largest duration.
-        None => match std::panic::catch_unwind(|| humantime::parse_duration(text)) {
-            Ok(Ok(duration)) if duration > MAX_DURATION => Err("is longer than 1000 years"),
-            Ok(Ok(duration)) if !text.contains('M') => Ok(duration),
-            _ => Err("expected a duration: numbers with the units ms, s, m, h or d"),
-        },
     }
 }
 

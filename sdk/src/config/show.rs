@@ -42,15 +42,7 @@ impl Show for PathBuf {
 
 impl Show for Duration {
     fn show(&self) -> Option<String> {
-        const DAY: u64 = 24 * 60 * 60;
-        let days = self.as_secs() / DAY;
-        let rest = *self - Duration::from_secs(days * DAY);
-        let text = humantime::format_duration(rest).to_string().replace(' ', "");
-        Some(match days {
-            0 => text,
-            _ if rest.is_zero() => format!("{days}d"),
-            _ => format!("{days}d{text}"),
-        })
+        Some(super::duration::show(*self))
     }
 }
 

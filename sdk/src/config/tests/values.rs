@@ -222,15 +222,24 @@ fn list_items_and_map_keys_go_by_their_type() {
 
 #[test]
 fn durations_need_a_unit() {
-    for (typed, seconds) in
-        [("30s", 30), ("1h30m", 5400), ("1.5h", 5400), ("7d", 604_800), ("0", 0)]
-    {
-        reads(typed, Duration::from_secs(seconds));
+    for (seconds, spellings) in [
+        (0, &["0", "0s", "0.0"][..]),
+        (90, &["90s", "90 seconds", "1min 30sec", "30s1m", "1.5m", "90000ms", "90\u{a0}s"]),
+        (5400, &["1h30m", "1.5h", "1 hour 30 minutes", "1h30m0s", ".5h60m"]),
+        (129_600, &["1.5d", "1d12h", "1 day 12 hrs"]),
+        (604_800, &["7d", "1w", "1 week"]),
+        (2_630_016, &["1month"]),
+        (31_557_600, &["1y", "365.25 days"]),
+    ] {
+        spellings.iter().for_each(|typed| reads(typed, Duration::from_secs(seconds)));
     }
     reads("250ms", Duration::from_millis(250));
+    reads("1µs 1us 1ns", Duration::from_nanos(2001));
     refuses::<Duration>("999999d", "is longer than 1000 years");
     refuses::<Duration>("30", "needs a unit: ms, s, m, h or d");
-    for typed in ["soon", "-5s", "5M", "' '", "[1, 2]", "18446744073709551615s 1000ms"] {
+    let too_long = "18446744073709551615s 1000ms";
+    let unclear = ["5M", "1h30", "1 30m", "'1,500ms'", "1:30", "1.2.3s", ".s", "5s ago"];
+    for typed in ["soon", "h", "-5s", "' '", "[1, 2]", too_long].into_iter().chain(unclear) {
         refuses::<Duration>(typed, "expected a duration: numbers with the units ms, s, m, h or d");
     }
 }
