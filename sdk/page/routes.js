@@ -149,7 +149,10 @@ function connect(mounts) {
     const url = new URL(root + mounts.management + (name.startsWith("/") ? "" : mounts.own) + name);
     const inQuery = method === "GET" || method === "DELETE";
     for (const [field, value] of Object.entries(inQuery ? (input ?? {}) : {})) {
-      if (value !== undefined && value !== null) url.searchParams.append(field, `${value}`);
+      if (value === undefined || value === null) continue;
+      // A list repeats its key, and an empty one is the key with no value.
+      const items = [value].flat();
+      for (const item of items.length ? items : [""]) url.searchParams.append(field, `${item ?? ""}`);
     }
     const body = inQuery ? undefined : JSON.stringify(input);
     const call = last.then(() => send(method, url, body));

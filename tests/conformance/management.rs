@@ -1,11 +1,27 @@
 //! What management routes do with bad input, failing handlers and bad names.
 
 use cliproxy_sdk::{prelude::*, testing::*};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 #[derive(Deserialize)]
 struct Number {
     n: u8,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Order {
+    Up,
+    Down,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Search {
+    #[serde(default)]
+    id: Vec<u32>,
+    text: Option<String>,
+    order: Option<Order>,
+    all: Option<bool>,
 }
 
 #[management]
@@ -16,6 +32,8 @@ impl Management for Calculator {
         routes
             .get("/half", |_, _, Number { n }| Ok(n / 2))
             .post("/half", |_, _, Number { n }| Ok(n / 2))
+            .get("/search", |_, _, search: Search| Ok(search))
+            .get("/pairs", |_, _, pairs: Vec<(String, u8)>| Ok(pairs))
             .get("/fails", |_, _, ()| -> Result<()> { Err(Error::internal("the cause")) })
             .get("/panics", |_, _, ()| -> Result<()> { panic!("another cause") });
     }
@@ -34,6 +52,27 @@ fn input_that_does_not_fit_is_a_400() {
         TestRequest::post("/half", json!({"n": 256})),
     ] {
         assert_eq!(host.manage(&request).status(), 400, "{request:?}");
+    }
+}
+
+#[test]
+fn a_query_fills_each_type_and_its_errors_name_the_key() {
+    let host = Harness::new::<Calculator>("");
+    let get = |path: &str| host.manage(&TestRequest::get(path)).json();
+    assert_eq!(
+        get("/search?id=2&text=a&order=down&id=1&text=b&all=true&other=1&other=2"),
+        json!({"id": [2, 1], "text": "a,b", "order": "down", "all": true})
+    );
+    assert_eq!(get("/search?id=7")["id"], json!([7]));
+    assert_eq!(get("/search?id=&text="), json!({"id": [], "text": "", "order": null, "all": null}));
+    assert_eq!(get("/pairs?a=1&a=2"), json!([["a", 1], ["a", 2]]));
+    for (query, cause) in [
+        ("id=1&id=x", "`id`: invalid digit"),
+        ("all=true&all=false", "`all`: takes one value"),
+        ("order=left", "`order`: unknown variant"),
+    ] {
+        let said = get(&format!("/search?{query}"))["error"].to_string();
+        assert!(said.contains(cause), "{said}");
     }
 }
 

@@ -34,6 +34,9 @@ def replies_come_back_intact(browser):
         for method in ["get", "post"]:
             echo = page.evaluate(f"text => cliproxy.{method}('echo', {{text}})", TEXT)
             assert echo == {"text": TEXT}, echo
+        lists = {"many": ["a,b", TEXT], "one": ["c"], "none": []}
+        assert page.evaluate("lists => cliproxy.get('lists', lists)", lists) == lists
+        assert page.evaluate("cliproxy.get('echo', {ids: [1, 2]})") == {"ids": "1,2"}
         assert page.evaluate("cliproxy.get('text')") == '["<b>"]'
         read = "async blob => [blob.type, ...new Uint8Array(await blob.arrayBuffer())]"
         assert page.evaluate(f"cliproxy.get('bytes').then({read})") == [

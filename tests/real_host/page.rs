@@ -30,3 +30,10 @@ fn a_page_is_in_the_menu_and_its_routes_need_the_key() {
     assert_eq!(echo().anonymous().send().status, 401);
     assert_eq!(host.get("/v0/resource/plugins/page/echo").anonymous().send().status, 404);
 }
+
+#[test]
+fn a_repeated_key_fills_a_list_in_the_order_given() {
+    let host = Host::builder().plugin(fixture("page"), "").start();
+    let lists = host.manage("GET", "/plugins/page/lists?id=b%2Bc&tag=x+y&id=a%3D%25&none=");
+    assert_eq!(lists.send().ok().json(), json!({"id": ["b+c", "a=%"], "tag": ["x y"], "none": []}));
+}

@@ -1,6 +1,7 @@
 //! Routes behind the management key, and pages.
 
 mod page;
+mod query;
 mod routes;
 
 use arc_swap::ArcSwap;

@@ -7,7 +7,7 @@ use http::{Method, StatusCode};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use super::{ManagementRequest, page};
+use super::{ManagementRequest, page, query};
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Body, Response};
@@ -59,7 +59,8 @@ impl<P> Routes<P> {
         }
     }
 
-    /// A GET route. Its input is parsed from the query; take `()` for none. Its output is JSON.
+    /// A GET route. Its input is parsed from the query, where a repeated key fills a list; take `()`
+    /// for none. Its output is JSON.
     pub fn get<In: DeserializeOwned, Out: Serialize>(
         &mut self,
         name: &str,
@@ -195,8 +196,7 @@ fn query<In: DeserializeOwned>(request: &ManagementRequest) -> Result<In> {
     if size_of::<In>() == 0 {
         return body(&Body::default());
     }
-    let encoded = serde_urlencoded::to_string(request.query().iter().collect::<Vec<_>>())?;
-    serde_urlencoded::from_str(&encoded).map_err(|error| {
+    query::parse(request.query()).map_err(|error| {
         Error::new(StatusCode::BAD_REQUEST, format!("the query does not fit: {error}"))
     })
 }
