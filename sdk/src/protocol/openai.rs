@@ -143,7 +143,7 @@ fn grammar(format: Json) -> Result<Option<Escaped<'static>>> {
 
 /// Reads the settings that have the same names in both formats.
 pub(super) fn read_options(body: Json, request: &mut Request) -> Result<()> {
-    let [top_p, top_k, seed, presence, frequency, parallel, choice] = body.fields([
+    let [sampling @ .., parallel, choice] = body.fields([
         "top_p",
         "top_k",
         "seed",
@@ -153,14 +153,7 @@ pub(super) fn read_options(body: Json, request: &mut Request) -> Result<()> {
         "tool_choice",
     ])?;
     let options = &mut request.options;
-    options.sampling = Sampling {
-        top_p: top_p.parse()?,
-        top_k: content::count(top_k)?,
-        seed: seed.parse()?,
-        presence_penalty: presence.parse()?,
-        frequency_penalty: frequency.parse()?,
-        ..options.sampling
-    };
+    content::sampling(sampling, &mut options.sampling)?;
     options.one_call_at_most = parallel.parse()? == Some(false);
 
     let named = |tool: Json| -> Result<(String, String)> {

@@ -13,10 +13,11 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::baton::{Baton, PATIENCE};
 use super::disk::{Replacement, private_file};
-use super::owner::{self, Owners};
+use super::owner::Owners;
 use crate::error::{Error, Result};
 use crate::host::{Clock, Context};
 use crate::sync::Mutex;
+use crate::types::random_id;
 
 const VERSION: u32 = 1;
 /// A file is not rewritten for less.
@@ -145,7 +146,7 @@ impl<B: Book> Replica<B> {
     }
 
     fn rewrite(&mut self, path: &Path, now: u64) -> Result<()> {
-        self.header = line(&Header { version: VERSION, id: owner::random_id() })?;
+        self.header = line(&Header { version: VERSION, id: random_id() })?;
         let mut text = self.header.clone();
         for entry in std::mem::take(&mut self.book).into_entries(now) {
             text.extend(line(&entry)?);

@@ -2,12 +2,12 @@
 //! process ends. A process id would not do: in a container every run has the same.
 
 use std::fs::{self, File, TryLockError};
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::PathBuf;
 
 use super::disk::{private_file, private_folder};
 use crate::error::Result;
+use crate::types::random_id;
 
 /// Use it under a lock, so that nobody finds a file before its owner has locked it.
 pub(super) struct Owners {
@@ -51,8 +51,4 @@ impl Owners {
         }
         Ok((name, file))
     }
-}
-
-pub(super) fn random_id() -> String {
-    format!("{:016x}", RandomState::new().hash_one(()))
 }

@@ -2,7 +2,7 @@
 
 use super::request::{Block, Repair, Request};
 use super::signature::WRAPPED;
-use super::{CacheMark, Effort, Issuer, Role, Signature};
+use super::{CacheMark, Effort, Issuer, Role, Sampling, Signature};
 use crate::error::Result;
 use crate::protocol::json::{Escaped, Json};
 
@@ -34,6 +34,19 @@ pub(crate) fn cache_mark(control: Json) -> Option<CacheMark> {
 /// A count, which some clients write as `100.0`. A negative one means no limit.
 pub(crate) fn count(number: Json) -> Result<Option<u64>> {
     Ok(number.parse::<f64>()?.filter(|&count| count >= 0.0).map(|count| count as u64))
+}
+
+/// Adds all but the temperature, which each reader takes itself.
+pub(crate) fn sampling(
+    [top_p, top_k, seed, presence, frequency]: [Json; 5],
+    sampling: &mut Sampling,
+) -> Result<()> {
+    sampling.top_p = top_p.parse()?;
+    sampling.top_k = count(top_k)?;
+    sampling.seed = seed.parse()?;
+    sampling.presence_penalty = presence.parse()?;
+    sampling.frequency_penalty = frequency.parse()?;
+    Ok(())
 }
 
 pub(crate) fn strings(one_or_list: Json) -> Result<Vec<String>> {

@@ -1,14 +1,8 @@
 //! What readers and writers need to keep tool calls apart.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
-use std::time::SystemTime;
 
-/// 32 hexadecimal digits. Clients keep ids for a whole conversation, so a counter would not do.
-pub(crate) fn random_id() -> String {
-    let random = || RandomState::new().hash_one(SystemTime::now());
-    format!("{:016x}{:016x}", random(), random())
-}
+use crate::types::random_id;
 
 pub(crate) fn new_call_id() -> String {
     format!("call_{}", random_id())

@@ -4,11 +4,12 @@ use std::time::SystemTime;
 
 use serde_json::value::RawValue;
 
-use super::calls::{Nesting, random_id};
+use super::calls::Nesting;
 use super::{FinishReason, Usage};
 use crate::error::Result;
 use crate::protocol::ToolKind;
 use crate::protocol::failure::bad_gateway;
+use crate::types::random_id;
 
 pub(crate) struct Draft {
     /// Each format puts its own prefix before this.

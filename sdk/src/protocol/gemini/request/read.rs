@@ -6,9 +6,7 @@ use crate::protocol::conversation::request::{
     Arguments, Block, Call, Declaration, Outcome, Request, quoted,
 };
 use crate::protocol::json::{Escaped, Json};
-use crate::protocol::{
-    Attachment, Effort, Media, MediaKind, Role, Sampling, Signature, ToolChoice,
-};
+use crate::protocol::{Attachment, Effort, Media, MediaKind, Role, Signature, ToolChoice};
 
 pub(super) fn request<'a>(body: Json<'_, 'a>) -> Result<Request<'a>> {
     let [system, contents, tools, config] =
@@ -62,7 +60,7 @@ fn toolbox<'a>(json: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
 }
 
 fn generation<'a>(config: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()> {
-    let [top_p, top_k, seed, presence, frequency, stop, thinking] = config.fields([
+    let [sampling @ .., stop, thinking] = config.fields([
         "topP",
         "topK",
         "seed",
@@ -72,14 +70,7 @@ fn generation<'a>(config: Json<'_, 'a>, request: &mut Request<'a>) -> Result<()>
         "thinkingConfig",
     ])?;
     let options = &mut request.options;
-    options.sampling = Sampling {
-        top_p: top_p.parse()?,
-        top_k: content::count(top_k)?,
-        seed: seed.parse()?,
-        presence_penalty: presence.parse()?,
-        frequency_penalty: frequency.parse()?,
-        ..options.sampling
-    };
+    content::sampling(sampling, &mut options.sampling)?;
     options.stop = content::strings(stop)?;
     let [level, budget, is_shown] =
         thinking.fields(["thinkingLevel", "thinkingBudget", "includeThoughts"])?;
