@@ -1,4 +1,4 @@
-"""Opens a plugin's page in Chromium, with or without a login left by the management UI."""
+"""Opens a plugin's page in Chromium, with or without a login left by the management panel."""
 
 import base64
 import contextlib
@@ -20,7 +20,7 @@ MASKS = {
 
 
 def login_record(url, key, form="v1", api_base=None):
-    """What the management UI at `url` stores for a remembered login."""
+    """What the management panel at `url` stores for a remembered login."""
     state = {"apiBase": api_base or url, "managementKey": key, "rememberPassword": True}
     text = json.dumps({"state": state, "version": 0})
     if form == "plain":

@@ -30,7 +30,7 @@ fn rows(host: &Host) -> Vec<Value> {
     status.json().as_array().unwrap().clone()
 }
 
-fn rests(host: &Host) -> Vec<u64> {
+fn cooldowns(host: &Host) -> Vec<u64> {
     rows(host).iter().filter_map(|row| row["rest_seconds"].as_u64()).collect()
 }
 
@@ -51,11 +51,11 @@ fn credentials_take_turns() {
 }
 
 #[test]
-fn a_rest_outlasts_a_kill() {
+fn a_cooldown_outlasts_a_kill() {
     let upstream = limiting("600");
     let mut host = setup(&upstream, "").start();
     next_keys(&host, &upstream, 2);
-    wait_until("the rest", || matches!(rests(&host)[..], [500..=600]));
+    wait_until("the cooldown", || matches!(cooldowns(&host)[..], [500..=600]));
     assert_eq!(next_keys(&host, &upstream, 4), [UPSTREAM_KEYS[1]; 4]);
 
     let file = host.dir().join("plugins/data/cooldown-scheduler/ledger.state");
@@ -71,14 +71,14 @@ fn a_credential_returns_at_its_retry_time() {
     let upstream = limiting("1");
     let host = setup(&upstream, "default_rest: 1h").start();
     next_keys(&host, &upstream, 2);
-    wait_until("a rest that is over", || {
+    wait_until("a cooldown that is over", || {
         rows(&host).iter().any(|row| row["rate_limits"] == 1 && row["rest_seconds"].is_null())
     });
     assert_eq!(next_keys(&host, &upstream, 1)[0], UPSTREAM_KEYS[0]);
 }
 
 #[test]
-fn a_lower_priority_serves_while_the_top_one_rests() {
+fn a_lower_priority_serves_while_the_top_one_cools_down() {
     for (priorities, no_cooling) in [([1, 0], "false"), ([1, 0], "true"), ([0, -1], "true")] {
         let upstream = limiting("600");
         let providers = [0, 1].map(|index| {
@@ -92,7 +92,7 @@ fn a_lower_priority_serves_while_the_top_one_rests() {
         let host = setup(&upstream, "").set("disable-cooling", no_cooling);
         let host = host.set("openai-compatibility", &json!(providers).to_string()).start();
         assert_eq!(next_keys(&host, &upstream, 1), UPSTREAM_KEYS);
-        wait_until("the rest", || rests(&host).len() == 1);
+        wait_until("the cooldown", || cooldowns(&host).len() == 1);
         for _ in 0..3 {
             assert_eq!(next_keys(&host, &upstream, 1).last().unwrap(), UPSTREAM_KEYS[1]);
         }
@@ -100,17 +100,17 @@ fn a_lower_priority_serves_while_the_top_one_rests() {
 }
 
 #[test]
-fn with_every_credential_resting_nothing_goes_upstream() {
+fn with_every_credential_cooling_down_nothing_goes_upstream() {
     let upstream = Upstream::new(|_| rate_limit("600"));
     // The host's own cooldown would refuse first.
     let host = setup(&upstream, "default_rest: 10m").without_cooling().start();
     assert_eq!(host.chat(MOCK_MODEL, "hi").send().status, 429);
-    wait_until("both to rest", || {
+    wait_until("both to cool down", || {
         // Without completions, only a usage record that happens to arrive reports the last attempt.
         if host_schema() < 2 {
             host.chat(MOCK_MODEL, "hi").send();
         }
-        rests(&host).len() == 2
+        cooldowns(&host).len() == 2
     });
     let before = upstream.requests().len();
     let refused = host.chat(MOCK_MODEL, "hi").send();
@@ -120,7 +120,7 @@ fn with_every_credential_resting_nothing_goes_upstream() {
 }
 
 #[test]
-fn the_page_shows_a_rest_and_resets_it() {
+fn the_page_shows_a_cooldown_and_resets_it() {
     const LABELS: [&str; 2] = ["R&D <research@example.com>", "support@example.com"];
     let upstream = limiting("600");
     let models = Upstream::new(|request| match &*request.path {
@@ -140,7 +140,7 @@ fn the_page_shows_a_rest_and_resets_it() {
             host.chat(model, "hi").send().ok();
         }
     }
-    wait_until("the rest", || rests(&host).len() == 1);
+    wait_until("the cooldown", || cooldowns(&host).len() == 1);
     python("cooldown_page.py", &[&host.url(), MANAGEMENT_KEY, LABELS[0]]);
     assert_eq!(next_keys(&host, &upstream, 1)[0], UPSTREAM_KEYS[0]);
 }

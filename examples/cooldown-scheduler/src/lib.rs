@@ -55,7 +55,7 @@ struct History {
 }
 
 impl History {
-    fn rest_left(&self, now: SystemTime) -> Option<Duration> {
+    fn cooldown_left(&self, now: SystemTime) -> Option<Duration> {
         self.rests_until?.duration_since(now).ok()
     }
 
@@ -82,13 +82,14 @@ impl Scheduler for CooldownScheduler {
     fn pick(&self, cx: &Context, request: &PickRequest) -> Result<Pick> {
         let chosen = self.ledger.update(|Ledger(ledger)| {
             let now = SystemTime::now();
-            let rest_left = |candidate: &Candidate| ledger.get(candidate.id())?.rest_left(now);
-            let ready = request.candidates().filter(|candidate| rest_left(candidate).is_none());
+            let cooldown_left =
+                |candidate: &Candidate| ledger.get(candidate.id())?.cooldown_left(now);
+            let ready = request.candidates().filter(|candidate| cooldown_left(candidate).is_none());
             let Some(chosen) = ready.min_by_key(|candidate| {
                 let last_picked = ledger.get(candidate.id()).and_then(|known| known.last_picked);
                 (Reverse(candidate.priority()), last_picked)
             }) else {
-                return Err(request.candidates().filter_map(rest_left).min());
+                return Err(request.candidates().filter_map(cooldown_left).min());
             };
             if !ledger.contains_key(chosen.id()) {
                 ledger.retain(|_, history| !history.is_forgotten(now));
@@ -102,14 +103,14 @@ impl Scheduler for CooldownScheduler {
         })?;
         match chosen {
             Ok(chosen) => Ok(chosen.into()),
-            Err(Some(wait)) if !self.lower_may_serve(cx, request)? => Err(all_resting(wait)),
+            Err(Some(wait)) if !self.lower_may_serve(cx, request)? => Err(all_cooling_down(wait)),
             // The host reaches a priority that it did not offer only by trying these first.
             Err(_) => Ok(Pick::Pass),
         }
     }
 }
 
-fn all_resting(wait: Duration) -> Error {
+fn all_cooling_down(wait: Duration) -> Error {
     let message = format!("every credential is rate-limited; retry in {} s", wait.as_secs() + 1);
     Error::new(StatusCode::TOO_MANY_REQUESTS, message).with_retry_after(wait)
 }
@@ -122,7 +123,7 @@ impl UsageObserver for CooldownScheduler {
             return Ok(());
         };
         let asked = record.headers().retry_after().or_else(|| wait_in(record.failure_body()?));
-        self.rest(id, record.requested_at(), asked)
+        self.cool_down(id, record.requested_at(), asked)
     }
 }
 
@@ -143,7 +144,7 @@ impl RequestCompletion for CooldownScheduler {
         let attempt = self.attempts.lock().remove(request.request_id());
         match (attempt, request.outcome(), request.status()) {
             (Some((id, began)), RequestOutcome::Failed, Some(StatusCode::TOO_MANY_REQUESTS)) => {
-                self.rest(&id, Some(began), request.error().and_then(wait_in))
+                self.cool_down(&id, Some(began), request.error().and_then(wait_in))
             }
             _ => Ok(()),
         }
@@ -194,12 +195,19 @@ impl CooldownScheduler {
                 .filter(|(_, provider, priority)| {
                     *priority < offered && providers.contains(&provider.as_str())
                 })
-                .any(|(id, ..)| ledger.get(id).and_then(|history| history.rest_left(now)).is_none())
+                .any(|(id, ..)| {
+                    ledger.get(id).and_then(|history| history.cooldown_left(now)).is_none()
+                })
         })
     }
 
     /// Notes a 429 for a request that began at `began`, with the wait that the upstream `asked` for.
-    fn rest(&self, id: &str, began: Option<SystemTime>, asked: Option<Duration>) -> Result<()> {
+    fn cool_down(
+        &self,
+        id: &str,
+        began: Option<SystemTime>,
+        asked: Option<Duration>,
+    ) -> Result<()> {
         let (settings, now) = (self.settings.get(), SystemTime::now());
         let until = now + asked.unwrap_or(settings.default_rest).min(settings.longest_rest);
         self.ledger.update(|Ledger(ledger)| {
@@ -227,7 +235,7 @@ impl CooldownScheduler {
             picks: history.picks,
             rate_limits: history.rate_limits,
             idle_seconds: history.last_picked.map(|at| at.elapsed().unwrap_or_default().as_secs()),
-            rest_seconds: history.rest_left(now).map(|left| left.as_secs() + 1),
+            rest_seconds: history.cooldown_left(now).map(|left| left.as_secs() + 1),
             provider: history.provider,
         });
         Ok(rows.collect())

@@ -28,7 +28,7 @@ fn row(host: &Harness, id: &str) -> Value {
     rows.as_array().unwrap().iter().find(|row| row["id"] == id).unwrap().clone()
 }
 
-fn rest_minutes(host: &Harness, id: &str) -> u64 {
+fn cooldown_minutes(host: &Harness, id: &str) -> u64 {
     row(host, id)["rest_seconds"].as_u64().unwrap().div_ceil(60)
 }
 
@@ -40,7 +40,7 @@ fn the_least_recently_used_goes_next() {
 }
 
 #[test]
-fn only_a_429_starts_a_rest_and_it_survives_a_restart() {
+fn only_a_429_starts_a_cooldown_and_it_survives_a_restart() {
     let host = start("");
     host.usage(&limited("a").status(500)).unwrap();
     host.usage(&retry_after("b", "600")).unwrap();
@@ -49,7 +49,7 @@ fn only_a_429_starts_a_rest_and_it_survives_a_restart() {
 }
 
 #[test]
-fn a_rest_lasts_as_asked_within_the_settings() {
+fn a_cooldown_lasts_as_asked_within_the_settings() {
     let host = start("default_rest: 5m\nlongest_rest: 1h");
     let codex = r#"{"error": {"resets_in_seconds": 1200}}"#;
     for (id, record, minutes) in [
@@ -59,7 +59,7 @@ fn a_rest_lasts_as_asked_within_the_settings() {
         ("greedy", retry_after("greedy", "9999999999999999"), 60),
     ] {
         host.usage(&record).unwrap();
-        assert_eq!(rest_minutes(&host, id), minutes, "{id}");
+        assert_eq!(cooldown_minutes(&host, id), minutes, "{id}");
     }
 }
 
@@ -68,14 +68,14 @@ fn a_completion_stands_in_for_a_lost_record_and_yields_to_a_late_one() {
     let (host, request) = (start("default_rest: 5m"), limited("a"));
     assert!(!host.intercept_after(&request).is_refused());
     host.complete(&request, "failed").unwrap();
-    assert_eq!(rest_minutes(&host, "a"), 5);
+    assert_eq!(cooldown_minutes(&host, "a"), 5);
 
     host.usage(&retry_after("a", "60").field("RequestedAt", "2020-01-01T00:00:00Z")).unwrap();
-    assert_eq!((rest_minutes(&host, "a"), &row(&host, "a")["rate_limits"]), (1, &json!(1)));
+    assert_eq!((cooldown_minutes(&host, "a"), &row(&host, "a")["rate_limits"]), (1, &json!(1)));
 }
 
 #[test]
-fn a_lower_priority_serves_only_while_the_higher_rests() {
+fn a_lower_priority_serves_only_while_the_higher_cools_down() {
     let host = Harness::plugin::<CooldownScheduler>().schema(11).start().unwrap();
     let request = TestRequest::chat("hi")
         .candidates([TestCredential::from("spare"), TestCredential::from("main").priority(1)]);
@@ -121,7 +121,7 @@ fn a_completion_that_overtakes_the_interceptor_leaves_no_attempt() {
 }
 
 #[test]
-fn with_all_resting_the_client_is_told_the_shortest_wait() {
+fn with_all_cooling_down_the_client_is_told_the_shortest_wait() {
     let host = start("");
     host.usage(&retry_after("a", "6000")).unwrap();
     host.usage(&retry_after("b", "600")).unwrap();
@@ -131,7 +131,7 @@ fn with_all_resting_the_client_is_told_the_shortest_wait() {
 }
 
 #[test]
-fn reset_ends_one_rest() {
+fn reset_ends_one_cooldown() {
     let host = start("");
     ["a", "b"].into_iter().for_each(|id| host.usage(&retry_after(id, "600")).unwrap());
     let reset = |id| host.manage(&TestRequest::post("/plugins/cooldown/reset", json!({"id": id})));

@@ -128,7 +128,7 @@ fn an_unusable_proxy_fails_the_call_and_is_named_without_its_password() {
 }
 
 #[test]
-fn an_invalid_global_proxy_fails_those_that_would_use_it_until_it_is_mended() {
+fn an_invalid_global_proxy_fails_those_that_would_use_it_until_it_is_repaired() {
     let (upstream, global) = (provider(), Proxy::new("http", "global"));
     let credentials = [("neither", json!({})), ("direct", json!({"proxy_url": "direct"}))];
     let setup = courier(&upstream.url(), "", &credentials);
