@@ -136,7 +136,8 @@ function connect(mounts) {
     else if (/[/+]json\s*(;|$)/.test(type)) value = JSON.parse(await body.text());
     else if (type.startsWith("text/")) value = await body.text();
     if (reply.ok) return value;
-    const error = new Error(value?.error ?? texts.status.replace("{status}", `${reply.status}`));
+    const said = [value?.error, value?.error?.message].find((text) => typeof text === "string");
+    const error = new Error(said ?? texts.status.replace("{status}", `${reply.status}`));
     throw Object.assign(error, { status: reply.status });
   }
 

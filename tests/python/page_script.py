@@ -56,6 +56,7 @@ def a_routes_own_401_is_only_an_error(browser):
             401,
             "the <upstream's> token expired",
         ]
+        assert page.evaluate(caught, "taken") == [409, "that id is taken"]
         assert page.evaluate(caught, "missing")[0] == 404
         assert page.evaluate("cliproxy.get('/fixture-top')") == "top"
 
