@@ -134,11 +134,49 @@ def a_form_sends_typed_values(browser):
         frame.get_by_label("Count", exact=True).fill("3")
         things.failing = "add"
         page.keyboard.press("Enter")
-        expect(frame.locator("output")).to_have_text(MARKUP)
+        expect(frame.locator("output").first).to_have_text(MARKUP)
         things.failing = None
         page.keyboard.press("Enter")
-        expect(frame.locator("output")).to_have_text("Done.")
+        expect(frame.locator("output").first).to_have_text("Done.")
         assert things.added == [{"name": "007", "count": 3, "urgent": False}]
+
+
+def a_filled_form_sends_back_what_it_was_given(browser):
+    with kit(browser, 0) as (page, frame, things):
+        editor = frame.locator("#editor")
+        editor.evaluate("form => form.hidden = false")
+        row = {"name": MARKUP, "reset": 0, "open": False, "size": "2", "tags": ["c"]}
+        blank = {"name": "untitled", "reset": None, "open": True, "tags": []}
+        for given, sent in [({**row, "other": 1}, row), ({"reset": None}, blank)]:
+            frame.evaluate("values => kit.fill(values)", given)
+            expect(editor.locator("output")).to_be_empty()
+            editor.get_by_role("button").click()
+            expect(editor.locator("output")).to_have_text("Done.")
+            assert things.added.pop() == sent
+            expect(editor).not_to_have_attribute("aria-busy", "true")
+        heading, field = (editor.locator(it).first for it in ["h2", "label"])
+        assert heading.bounding_box()["x"] == field.bounding_box()["x"]
+        check_layout(page, frame)
+
+
+def a_secret_can_be_copied_and_then_is_gone(browser):
+    with kit(browser, 0) as (_, frame, _):
+        frame.evaluate("key => { kit.reveal('Keep it.', key) }", MARKUP)
+        expect(frame.get_by_role("textbox", name="Keep it.")).to_have_value(MARKUP)
+        frame.get_by_role("button", name="Copy").click()
+        expect(frame.get_by_role("button", name="Copied")).to_be_visible()
+        frame.get_by_role("button", name="Close").click()
+        expect(frame.locator("dialog")).to_have_count(0)
+        frame.get_by_label("Name").press("ControlOrMeta+v")
+        expect(frame.get_by_label("Name")).to_have_value(MARKUP)
+
+
+def money_and_shares_keep_small_amounts(browser):
+    with kit(browser, 0) as (_, frame, _):
+        usd = frame.evaluate("[1200, 0.0064, null].map(kit.format.usd)")
+        assert usd == ["$1,200.00", "$0.0064", "–"], usd
+        shares = frame.evaluate("[0.4, 0.004, 0 / 0].map(kit.format.percent)")
+        assert shares == ["40%", "0.4%", "–"], shares
 
 
 def data_and_errors_are_text(browser):
@@ -159,6 +197,10 @@ def data_and_errors_are_text(browser):
         frame.get_by_role("button", name="Confirm").click()
         wait_for_polls(page)
         expect(frame.get_by_role("alert")).to_have_text(MARKUP)
+        frame.evaluate(
+            "text => document.body.append(kit.element('b', {}, text))", MARKUP
+        )
+        expect(frame.locator("b")).to_have_text(MARKUP)
         expect(frame.locator("img")).to_have_count(0)
 
 
@@ -185,5 +227,8 @@ with chromium() as browser:
     a_table_sorts_and_pages_by_keyboard(browser)
     an_action_asks_first_and_stays_with_its_row(browser)
     a_form_sends_typed_values(browser)
+    a_filled_form_sends_back_what_it_was_given(browser)
+    a_secret_can_be_copied_and_then_is_gone(browser)
+    money_and_shares_keep_small_amounts(browser)
     data_and_errors_are_text(browser)
     a_typed_key_lasts_as_long_as_the_panel(browser)

@@ -1,13 +1,13 @@
 // Loading data, changing it, and showing what went wrong.
-import { element, find, write } from "./dom.js";
+import { element, write } from "./dom.js";
 import { own } from "./texts.js";
 
 /** @type {Set<() => Promise<void>>} */
 const loads = new Set();
-const reload = () => Promise.all([...loads].map((load) => load()));
+export const reload = () => Promise.all([...loads].map((load) => load()));
 
 /** @param {unknown} error */
-const messageOf = (error) => (error instanceof Error ? error.message : `${error}`);
+export const messageOf = (error) => (error instanceof Error ? error.message : `${error}`);
 
 /**
  * An error box under the page's heading. Gives the function that fills it, or hides it when given nothing.
@@ -64,64 +64,4 @@ export async function act(action) {
     showFailure(messageOf(error)).scrollIntoView({ block: "nearest" });
   }
   await reload();
-}
-
-/**
- * Asks a question. Escape and Cancel, which has the focus, answer no.
- * @param {string} question
- * @returns {Promise<boolean>}
- */
-export function confirm(question) {
-  const no = element("button", { autofocus: true }, own("cancel"));
-  const yes = element("button", { value: "yes", className: "danger" }, own("confirm"));
-  const choice = element("form", { method: "dialog" }, element("p", {}, question), element("footer", {}, no, yes));
-  const dialog = document.body.appendChild(element("dialog", { ariaLabel: question }, choice));
-  dialog.showModal();
-  return new Promise((answer) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      answer(dialog.returnValue === "yes");
-    };
-  });
-}
-
-/**
- * A checkbox is a boolean, a number is a number or null, a multiple select is a list, and the rest is text.
- * @param {HTMLFormElement} form
- */
-function valuesOf(form) {
-  /** @type {Record<string, unknown>} */
-  const values = Object.fromEntries(new FormData(form));
-  for (const field of form.querySelectorAll("input[name]:enabled, select[name][multiple]:enabled")) {
-    if (field instanceof HTMLSelectElement) values[field.name] = [...field.selectedOptions].map(({ value }) => value);
-    if (!(field instanceof HTMLInputElement)) continue;
-    if (field.type === "checkbox") values[field.name] = field.checked;
-    if (field.type === "number" || field.type === "range") values[field.name] = field.value ? field.valueAsNumber : null;
-  }
-  return values;
-}
-
-/**
- * Sends a `<form>`'s named fields to `submit`, and shows the outcome under them. A failure keeps what was typed.
- * @param {import("./dom.js").Place} place
- * @param {(values: Record<string, unknown>) => unknown} submit
- */
-export function form(place, submit) {
-  const fields = find(place);
-  if (!(fields instanceof HTMLFormElement)) throw new Error(`${place} is not a form`);
-  const outcome = fields.appendChild(element("output"));
-  fields.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (fields.ariaBusy) return;
-    fields.ariaBusy = "true";
-    write(outcome, "");
-    try {
-      await submit(valuesOf(fields));
-      Object.assign(outcome, { className: "", textContent: own("done") });
-    } catch (error) {
-      Object.assign(outcome, { className: "error", textContent: messageOf(error) });
-    }
-    fields.ariaBusy = null;
-    await reload();
-  });
 }

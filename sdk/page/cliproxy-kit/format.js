@@ -5,6 +5,8 @@
 const { language } = cliproxy;
 const NOTHING = "–";
 const numbers = new Intl.NumberFormat(language, { maximumFractionDigits: 6 });
+const dollars = new Intl.NumberFormat(language, { style: "currency", currency: "USD", maximumFractionDigits: 4 });
+const percents = new Intl.NumberFormat(language, { style: "percent", maximumFractionDigits: 1 });
 const times = new Intl.DateTimeFormat(language, { dateStyle: "medium", timeStyle: "short" });
 const days = new Intl.DateTimeFormat(language, { dateStyle: "medium" });
 const UNITS = Object.entries({ day: 86400, hour: 3600, minute: 60, second: 1 }).map(([unit, size]) => ({
@@ -21,9 +23,18 @@ export const isDay = (time) => typeof time === "string" && /^\d{4}-\d\d-\d\d$/.t
  */
 export const toDate = (time) => new Date(isDay(time) ? `${time}T00:00` : time);
 
+/** @type {(style: Intl.NumberFormat) => (value?: number | null) => string} */
+const finite = (style) => (value) => (typeof value === "number" && Number.isFinite(value) ? style.format(value) : NOTHING);
+
 export const format = {
   /** @type {(value: unknown) => string} */
   value: (value) => (typeof value === "number" ? numbers.format(value) : `${value ?? NOTHING}`),
+
+  /** Up to four decimals, since a request can cost less than a cent. */
+  usd: finite(dollars),
+
+  /** A share of 1. */
+  percent: finite(percents),
 
   /** @type {(time?: Time | null) => string} */
   time(time) {

@@ -1,4 +1,5 @@
-import { act, confirm } from "./actions.js";
+import { act } from "./actions.js";
+import { confirm } from "./dialogs.js";
 import { element, find, write } from "./dom.js";
 import { format } from "./format.js";
 import { own } from "./texts.js";

@@ -41,6 +41,9 @@ export const own = translator({
     confirm: "Confirm",
     done: "Done.",
     retry: "Try again",
+    copy: "Copy",
+    copied: "Copied",
+    close: "Close",
   },
   "zh-CN": {
     loading: "加载中…",
@@ -52,6 +55,9 @@ export const own = translator({
     confirm: "确认",
     done: "已完成。",
     retry: "重试",
+    copy: "复制",
+    copied: "已复制",
+    close: "关闭",
   },
   "zh-TW": {
     loading: "載入中…",
@@ -63,6 +69,9 @@ export const own = translator({
     confirm: "確認",
     done: "已完成。",
     retry: "重試",
+    copy: "複製",
+    copied: "已複製",
+    close: "關閉",
   },
   ru: {
     loading: "Загрузка…",
@@ -74,5 +83,8 @@ export const own = translator({
     confirm: "Подтвердить",
     done: "Готово.",
     retry: "Повторить",
+    copy: "Копировать",
+    copied: "Скопировано",
+    close: "Закрыть",
   },
 });
