@@ -4,6 +4,7 @@ mod guards;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[cfg(unix)]
 mod home;
+mod import;
 mod lifecycle;
 mod limits;
 pub mod properties;

@@ -3,6 +3,7 @@
 mod file;
 mod finite;
 mod format;
+mod import;
 mod turns;
 mod unknown;
 
