@@ -12,7 +12,8 @@ struct Auth;
 
 impl AuthProvider for Auth {
     fn start_login(&self, _: &Context, request: &LoginStart) -> Result<Login> {
-        let (state, code) = (random()?, random()?);
+        let (state, code) = (Secret::random("")?, Secret::random("")?);
+        let (state, code) = (state.expose(), code.expose());
         Ok(Login::new(format!("{}?state={state}&code={code}", request.redirect_url()), state))
     }
 
@@ -22,17 +23,12 @@ impl AuthProvider for Auth {
     }
 
     fn refresh(&self, _: &Context, _: &CredentialRequest) -> Result<Account> {
-        Ok(with_token(&random()?))
+        Ok(with_token(Secret::random("")?.expose()))
     }
 }
 
 fn with_token(token: &str) -> Account {
     Account::new().storage(&json!({"token": token})).expires_in(Duration::from_secs(3600))
-}
-
-fn random() -> Result<String> {
-    let half = || getrandom::u64().map_err(Error::internal);
-    Ok(format!("{:016x}{:016x}", half()?, half()?))
 }
 
 #[cfg(test)]

@@ -25,7 +25,6 @@ mod grant;
 #[cfg(all(test, feature = "testing"))]
 mod tests;
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use serde::Deserialize;
 
 pub use client::{OAuth, Params, Step};
@@ -34,7 +33,7 @@ pub use endpoint::Endpoint;
 use crate::capability::auth_provider::{
     Account, AuthProvider, CredentialRequest, Login, LoginPoll, LoginStart,
 };
-use crate::error::{Error, ErrorContext, Result};
+use crate::error::{ErrorContext, Result};
 use crate::host::Context;
 use crate::types::{Credential, Secret};
 
@@ -77,11 +76,8 @@ pub fn access_token<'r, 'a: 'r>(
     credential.storage().map(|File { access_token }| access_token)
 }
 
-/// 256 bits as 43 characters, which suit both a PKCE verifier and the host's rule for a state.
 fn random() -> Result<String> {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).map_err(Error::internal)?;
-    Ok(URL_SAFE_NO_PAD.encode(bytes))
+    Ok(Secret::random("")?.expose().to_owned())
 }
 
 fn with_query(url: &str, query: &impl serde::Serialize) -> Result<String> {

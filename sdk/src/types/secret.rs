@@ -4,6 +4,7 @@ use std::fmt;
 
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use crate::wire::{Text, View};
@@ -17,6 +18,25 @@ const REDACTED: &str = "[redacted]";
 pub struct Secret(SecretString);
 
 impl Secret {
+    /// `prefix`, then 256 bits from the system's generator as 43 letters, digits, `-` and `_`. That
+    /// suits a client's key, a login's state and a PKCE verifier. Needs the `random` feature.
+    ///
+    /// ```
+    /// # use cliproxy_sdk::Secret;
+    /// let key = Secret::random("team_")?;
+    /// assert!(key.expose().starts_with("team_") && key.expose().len() == 48);
+    /// assert!(!key.matches(Secret::random("team_")?.expose()));
+    /// # Ok::<(), cliproxy_sdk::Error>(())
+    /// ```
+    #[cfg(feature = "random")]
+    pub fn random(prefix: &str) -> crate::error::Result<Self> {
+        use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+
+        let mut bytes = [0; 32];
+        getrandom::fill(&mut bytes).map_err(crate::error::Error::internal)?;
+        Ok(format!("{prefix}{}", URL_SAFE_NO_PAD.encode(bytes)).into())
+    }
+
     /// The value itself.
     pub fn expose(&self) -> &str {
         self.0.expose_secret()
@@ -39,10 +59,26 @@ impl Secret {
         super::caller_scope(self.expose())
     }
 
+    /// Its SHA-256 in hex, to store in place of a random key. It does not protect a password.
+    ///
+    /// ```
+    /// # use cliproxy_sdk::Secret;
+    /// let hash = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad";
+    /// assert_eq!(Secret::from("abc").sha256(), hash);
+    /// ```
+    pub fn sha256(&self) -> String {
+        sha256(&[self.expose()])
+    }
+
     /// Whether the value is empty.
     pub fn is_empty(&self) -> bool {
         self.expose().is_empty()
     }
+}
+
+pub(super) fn sha256(parts: &[&str]) -> String {
+    let digest = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 impl From<String> for Secret {
