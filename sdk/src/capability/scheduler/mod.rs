@@ -53,7 +53,7 @@ message! {
         "Provider" provider: Text<'a> => Option<&str>,
         /// Every provider that serves the model.
         "Providers" providers: List<Text<'a>> => Vec<&str>,
-        /// The model.
+        /// The model, which a router may have changed.
         "Model" model: Text<'a> => &str,
         /// Whether the client wants a stream.
         "Stream" is_stream: Option<bool> => bool,
@@ -99,6 +99,11 @@ impl<'a> PickRequest<'a> {
     /// The usable credentials of the highest priority, or of all with `#[scheduler(all_priorities)]`.
     pub fn candidates(&self) -> std::slice::Iter<'_, Candidate<'a>> {
         self.candidates.0.iter()
+    }
+
+    /// The model as the client named it.
+    pub fn requested_model(&self) -> &str {
+        self.metadata().text("requested_model").unwrap_or(self.model())
     }
 
     /// The client's headers.
