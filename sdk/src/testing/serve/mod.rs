@@ -83,14 +83,16 @@ impl Harness {
     /// assert_eq!(left.completion(), Some("canceled"));
     /// ```
     pub fn serve(&self, request: &TestRequest) -> Served {
-        if let Some(denial) = self.turn_away(request) {
-            let reply = Outcome::failed(denial);
-            return Served { reply, upstream: None, credential: None, completion: None };
-        }
+        let request = match self.let_in(request.clone()) {
+            Ok(request) => request,
+            Err(denial) => {
+                let reply = Outcome::failed(denial);
+                return Served { reply, upstream: None, credential: None, completion: None };
+            }
+        };
+        let is_routed = self.route(&request) == Routed::Own;
         let (upstream, ignored, has_left) = Default::default();
-        let mut journey =
-            Journey { host: self, request: request.clone(), upstream, ignored, has_left };
-        let is_routed = self.route(request) == Routed::Own;
+        let mut journey = Journey { host: self, request, upstream, ignored, has_left };
         let mut reply = journey.admit(is_routed).unwrap_or_else(|| journey.answer(is_routed));
         let completion = match () {
             () if reply.refused => "rejected",
@@ -111,12 +113,16 @@ impl Harness {
         Served { reply, upstream, credential, completion: Some(completion) }
     }
 
-    fn turn_away(&self, request: &TestRequest) -> Option<Failure> {
+    /// The host derives the caller scope from the principal, and not from the key that was sent.
+    fn let_in(&self, request: TestRequest) -> Result<TestRequest, Failure> {
         let is_open = self.setup.api_keys.is_empty() && !self.declares("frontend_auth_provider");
-        match self.authenticate(request) {
-            Verdict::Denied { status, message } => Some(Failure::new(message).with_status(status)),
-            Verdict::NotMine if !is_open => Some(Failure::new("Invalid API key").with_status(401)),
-            Verdict::NotMine | Verdict::Granted { .. } => None,
+        match self.authenticate(&request) {
+            Verdict::Denied { status, message } => Err(Failure::new(message).with_status(status)),
+            Verdict::NotMine if !is_open => Err(Failure::new("Invalid API key").with_status(401)),
+            Verdict::NotMine => Ok(request),
+            Verdict::Granted { principal, .. } => {
+                Ok(request.metadata("caller_scope", crate::types::caller_scope(&principal)))
+            }
         }
     }
 
