@@ -204,8 +204,9 @@ pub fn routes(host: &Harness) -> Map<String, Value> {
         let verb = if verb.is_empty() { "GET".to_owned() } else { verb.to_uppercase() };
         let is_page = kind == "resources" || verb == "GET" && !menu.is_empty();
         let (_, path) = route_of(text(field(route, "Path")), if is_page { host.id() } else { "" });
-        let shown =
-            json!({"exists": true, "menu": menu, "description": field(route, "Description")});
+        // The host passes on only a page's description.
+        let description = is_page.then(|| field(route, "Description"));
+        let shown = json!({"exists": true, "menu": menu, "description": description});
         (format!("{} {path}", if is_page { PAGE } else { &verb }), shown)
     });
     // The SDK serves its scripts beside each page.

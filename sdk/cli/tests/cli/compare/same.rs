@@ -118,6 +118,16 @@ fn ids_and_times() {
 }
 
 #[test]
+fn the_description_of_a_route_that_is_no_page() {
+    let declares = |menu, description| {
+        let route = json!({"Path": "/p", "Menu": menu, "Description": description});
+        Puppet::new("management_api").on("management.register", json!({"routes": [route]}))
+    };
+    same(&declares("", "Lists keys."), &declares("", ""));
+    differs(&declares("Keys", "Lists keys."), &declares("Keys", ""), "result.PAGE /p.description");
+}
+
+#[test]
 fn format_aliases() {
     same(&Puppet::executor("claude"), &Puppet::executor("anthropic"));
     let place = "capabilities.executor_input_formats.gemini";
