@@ -73,6 +73,7 @@ extern crate self as cliproxy_sdk;
 
 mod capability;
 mod config;
+pub mod credential;
 #[cfg(feature = "sqlite")]
 pub mod database;
 pub mod error;

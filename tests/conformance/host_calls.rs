@@ -1,7 +1,8 @@
 //! HTTP, models, credentials and the log, as the host gets them.
 
-use std::{io::Read, sync::Mutex, time::Duration};
+use std::{collections::HashMap, io::Read, sync::Mutex, time::Duration};
 
+use cliproxy_sdk::credential::CredentialIndex;
 use cliproxy_sdk::{AffinityStatus, ErrorKind, WireProfile, prelude::*, testing::*};
 
 type Task = Box<dyn FnOnce(&Context) + Send>;
@@ -188,7 +189,7 @@ fn an_old_host_is_not_sent_what_it_would_ignore() {
                 .unwrap_err(),
             cx.wait_for_cancel(Duration::ZERO).unwrap_err(),
             cx.credentials().models(None).unwrap_err(),
-            cx.credentials().reset_cooldown("1").unwrap_err(),
+            cx.credentials().reset_cooldown(&CredentialIndex::new("1")).unwrap_err(),
             cx.credentials().affinity("p", "m", "s").unwrap_err(),
         ];
         assert!(errors.iter().all(|error| error.kind() == ErrorKind::Unsupported), "{errors:?}");
@@ -247,9 +248,45 @@ fn every_credential_call_decodes_the_hosts_reply() {
             "/srv/cpa/auths/saved.json"
         );
         assert!(credentials.models(None).unwrap()[0].models.is_empty());
-        assert_eq!(credentials.reset_cooldown("1").unwrap(), ["1"]);
-        assert_eq!(credentials.affinity("p", "m", "s").unwrap().status, AffinityStatus::Bound);
+        let affinity = credentials.affinity("p", "m", "s").unwrap();
+        assert_eq!(affinity.status, AffinityStatus::Bound);
+        assert_eq!(credentials.reset_cooldown(&affinity.index.unwrap()).unwrap(), ["1"]);
+        assert_eq!(credentials.find(&listed.id).unwrap().unwrap().index, listed.index);
+        assert!(credentials.find("gone.json").unwrap().is_none());
     });
+}
+
+#[test]
+fn an_index_is_compared_shown_and_stored_as_its_text() {
+    let index = CredentialIndex::new("7f");
+    let text: String = (&index).into();
+    assert_eq!([index == "7f", "7f" == index, index == text, text == index], [true; 4]);
+    assert_eq!(format!("{index:>3} {index:?}"), r#" 7f "7f""#);
+
+    let saved = json!({"7f": 1});
+    let by_text: HashMap<String, u8> = serde_json::from_value(saved.clone()).unwrap();
+    let by_index: HashMap<CredentialIndex, u8> = serde_json::from_value(saved.clone()).unwrap();
+    assert_eq!([by_text[&index], by_index[&index], by_index["7f"]], [1; 3]);
+    assert_eq!(json!(by_index), saved);
+}
+
+#[test]
+fn a_header_keeps_all_its_values_in_both_directions() {
+    let host = host(3);
+    let reply = TestReply::new("{}").header("link", "a").append_header("Link", "b, c");
+    host.on_http("", reply.clone()).on_model("m", reply);
+    run(&host, |cx| {
+        let get = cx.http().get("http://up/").header("x-n", "1").header("x-m", "0");
+        let ask = cx.models().request("m", Format::Gemini, "{}").header("x-n", "1");
+        for reply in [get.append_header("X-N", "2").send(), ask.append_header("X-N", "2").send()] {
+            let headers = reply.unwrap().headers().clone();
+            assert!(headers.get_all("link").eq(["a", "b, c"]));
+            assert!(headers.get_list("link").eq(["a", "b", "c"]));
+        }
+    });
+    for sent in [&host.http_requests()[0], &host.model_requests()[0]] {
+        assert_eq!(sent.header_values("x-n"), ["1", "2"]);
+    }
 }
 
 #[test]

@@ -68,14 +68,15 @@ fn the_same_format_keeps_its_bytes_and_the_clients_betas() {
     let message = r#"{"content":[{"type":"new", "x":1.50}],"stop_reason":"pause_turn"}"#;
     let host = relay(TestReply::new(message));
     let body = json!({"model": "anthropic", "max_tokens": 9, "messages": [], "new": true});
-    let request =
-        TestRequest::new("anthropic", body).model("anthropic").header("anthropic-beta", "b");
+    let request = TestRequest::new("anthropic", body).model("anthropic");
+    let request = request.header("anthropic-beta", "b").append_header("anthropic-beta", "c");
     assert_eq!(host.execute(&request).text(), message);
     let sent = &host.http_requests()[0];
     assert_eq!(sent.json()["new"], true);
     let headers =
         ["x-api-key", "anthropic-version", "anthropic-beta"].map(|name| sent.header(name));
     assert_eq!(headers, [KEY, "2023-06-01", "b"].map(Some));
+    assert_eq!(sent.header_values("anthropic-beta"), ["b", "c"]);
 }
 
 #[test]

@@ -4,6 +4,7 @@
 mod cli;
 mod cooldown_scheduler;
 mod executors;
+mod headers;
 mod http;
 mod interceptor_reply;
 mod oauth_provider;

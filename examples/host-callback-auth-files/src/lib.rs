@@ -1,6 +1,6 @@
 //! Lists, reads and saves credential files through the host.
 
-use cliproxy_sdk::prelude::*;
+use cliproxy_sdk::{credential::CredentialIndex, prelude::*};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
@@ -8,11 +8,11 @@ use serde::Deserialize;
 enum Operation {
     List,
     Get {
-        auth_index: String,
+        auth_index: CredentialIndex,
     },
     #[serde(alias = "get_runtime")]
     Runtime {
-        auth_index: String,
+        auth_index: CredentialIndex,
     },
     Save {
         name: String,

@@ -107,8 +107,10 @@ impl Executor for Simple {
 
     fn http_request(&self, cx: &Context, request: &ForwardedRequest) -> Result<Response> {
         let call = cx.http().request(request.method().parse()?, request.url());
-        let call =
-            request.headers().iter().fold(call, |call, (name, value)| call.header(name, value));
+        let call = request
+            .headers()
+            .iter()
+            .fold(call, |call, (name, value)| call.append_header(name, value));
         call.body(request.body().bytes()?.clone()).send()
     }
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use http::StatusCode;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::error::{Error, Result};
 use crate::host::{Context, Link};
-use crate::wire::{self, envelope};
+use crate::wire::{self, Decode, envelope};
 
 /// A message carries up to three copies of a body in base64, so this allows bodies of over 60 MiB.
 const MAX_MESSAGE_MIB: usize = 256;
@@ -53,11 +53,11 @@ impl<'a, P> Call<'a, P> {
         Ok(if self.frame.is_empty() { b"{}" } else { self.frame })
     }
 
-    pub fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
+    pub fn parse<T: Decode<'a>>(&self) -> Result<T> {
         wire::parse("request", self.checked_frame()?)
     }
 
-    pub fn parse_text<T: Deserialize<'a>>(&self) -> Result<T> {
+    pub fn parse_text<T: Decode<'a>>(&self) -> Result<T> {
         wire::parse_text("request", self.checked_frame()?)
     }
 

@@ -9,18 +9,49 @@ use crate::types::document::{self, Splice};
 use crate::types::{Body, Edit, Headers};
 use crate::wire::Base64;
 
+/// The host replaces all the values of each name that it is sent.
 #[derive(Clone, Debug, Default, Serialize)]
 pub(super) struct HeaderChanges {
     #[serde(rename = "Headers", skip_serializing_if = "Headers::is_empty")]
-    pub set: Headers<'static>,
+    set: Headers<'static>,
     #[serde(rename = "ClearHeaders", skip_serializing_if = "Vec::is_empty")]
-    pub removed: Vec<String>,
+    removed: Vec<String>,
+    #[serde(skip)]
+    appended: Headers<'static>,
 }
 
 impl HeaderChanges {
+    pub fn set(&mut self, name: &str, value: &str) {
+        self.appended.remove(name);
+        self.set.set(name, value);
+    }
+
+    pub fn append(&mut self, name: &str, value: &str) {
+        self.appended.append(name, value);
+    }
+
     pub fn remove(&mut self, name: &str) {
+        self.appended.remove(name);
         self.set.remove(name);
         self.removed.push(name.into());
+    }
+
+    /// For the host, whose headers are `current`: a name that is appended to repeats its values.
+    pub fn against(mut self, current: &Headers) -> Self {
+        for (name, value) in self.appended.iter() {
+            let is_removed = self.removed.iter().any(|it| it.eq_ignore_ascii_case(name));
+            if self.set.get(name).is_none() && !is_removed {
+                current.get_all(name).for_each(|kept| self.set.append(name, kept));
+            }
+            self.set.append(name, value);
+        }
+        self
+    }
+
+    /// For a reply that the SDK makes, and so changes itself.
+    pub fn add_to(&self, headers: &mut Headers) {
+        self.set.iter().for_each(|(name, value)| headers.set(name, value));
+        self.appended.iter().for_each(|(name, value)| headers.append(name, value));
     }
 }
 

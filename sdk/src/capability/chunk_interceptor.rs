@@ -11,7 +11,7 @@ use crate::host::{Context, InFlight};
 use crate::protocol::{self, BETWEEN_BARE};
 use crate::state::PerRequest;
 use crate::types::{Body, Edit, Format, Headers, RequestMetadata};
-use crate::wire::{List, Text, base64::Skipped, message};
+use crate::wire::{Blank, List, Text, base64::Skipped, message};
 
 /// Changes the chunks of a streamed reply as the host framed them: a chunk can hold several events,
 /// or part of one. Chat and Gemini events that share a chunk come one by one, with the same index.
@@ -124,7 +124,8 @@ pub(super) fn declare_with<P>(
     let handle = move |call: &Call<P>, chunk: &mut Chunk| {
         let cx = call.context(&chunk.callback_id);
         if chunk.is_start() {
-            return start(call.plugin()?, &cx, &call.parse()?)?.answer(Body::default());
+            return start(call.plugin()?, &cx, &call.parse()?)?
+                .answer(&chunk.headers, Body::default());
         }
         match intercept(call.plugin()?, &cx, chunk)? {
             ChunkChange::Keep => unchanged(),
@@ -133,7 +134,7 @@ pub(super) fn declare_with<P>(
         }
     };
     registry.on(method::RESPONSE_INTERCEPT_STREAM_CHUNK, move |call| {
-        let mut chunk = Chunk::default();
+        let mut chunk = Chunk::blank();
         let answer = Error::catch(|| {
             chunk = call.parse()?;
             failed.answer(&chunk).unwrap_or_else(|| handle(call, &mut chunk))
@@ -163,7 +164,7 @@ impl Chunk<'_> {
             headers: self.headers.clone(),
             request_headers: self.request_headers.clone(),
             metadata: self.metadata.clone(),
-            ..Self::default()
+            ..Self::blank()
         }
     }
 
@@ -219,6 +220,6 @@ impl FailedStreams {
                 .header(WITHHELD, "after an error")
                 .edit(Edit::replace(protocol::error_chunk(&chunk.client_format(), error))),
         };
-        change.answer(Body::default())
+        change.answer(&chunk.headers, Body::default())
     }
 }

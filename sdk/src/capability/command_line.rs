@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, fmt, path::Path, str::FromStr, time::Duration};
 
 use cliproxy_abi::method;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::auth_provider::Account;
 use super::{Options, Registry, reply};
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Hidden, HostSettings};
-use crate::wire::{Base64, List, Text, message};
+use crate::wire::{Base64, Decoded, List, Text, message};
 
 /// Adds flags to the proxy's command line. Given one of them, the proxy runs the plugin and exits.
 ///
@@ -29,15 +29,8 @@ pub trait CommandLine: Send + Sync + 'static {
 }
 
 /// A flag, named without its dash.
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "PascalCase")]
-pub struct Flag {
-    name: String,
-    usage: String,
-    #[serde(rename = "Type")]
-    kind: &'static str,
-    default_value: String,
-}
+#[derive(Clone, Debug)]
+pub struct Flag(Value);
 
 impl Flag {
     /// A flag that takes no value.
@@ -65,8 +58,9 @@ impl Flag {
         Self::new(name, usage, "duration", format_args!("{}ns", default.as_nanos()))
     }
 
-    fn new(name: &str, usage: &str, kind: &'static str, default: impl fmt::Display) -> Self {
-        Self { name: name.into(), usage: usage.into(), kind, default_value: default.to_string() }
+    fn new(name: &str, usage: &str, kind: &str, default: impl fmt::Display) -> Self {
+        let default = default.to_string();
+        Self(json!({ "Name": name, "Usage": usage, "Type": kind, "DefaultValue": default }))
     }
 }
 
@@ -79,8 +73,8 @@ message! {
         "ConfigPath" config_path: Text<'a>,
         /// The proxy's settings.
         "Host" host: HostSettings<'a> => &HostSettings<'a>,
-        "Flags" flags: Option<BTreeMap<String, FlagValue<'a>>>,
-        "TriggeredFlags" given: Option<BTreeMap<String, FlagValue<'a>>>,
+        "Flags" flags: Option<BTreeMap<String, Decoded<FlagValue<'a>>>>,
+        "TriggeredFlags" given: Option<BTreeMap<String, Decoded<FlagValue<'a>>>>,
     }
 
     pub(crate) struct FlagValue<'a> {
@@ -120,7 +114,7 @@ impl Command<'_> {
     fn text(&self, name: &str) -> Result<&str> {
         let flag =
             [&self.given, &self.flags].into_iter().flatten().find_map(|flags| flags.get(name));
-        flag.map(|flag| &*flag.value.0)
+        flag.map(|flag| &*flag.0.value.0)
             .ok_or_else(|| Error::internal(format_args!("there is no flag -{name}")))
     }
 }
@@ -183,7 +177,8 @@ pub fn declare<P: CommandLine>(registry: &mut Registry<P>, _: Options<P>) {
 
     registry.flag("command_line_plugin");
     registry.on(method::COMMAND_LINE_REGISTER, |call| {
-        reply(&serde_json::json!({ "Flags": call.plugin()?.flags() }))
+        let flags: Value = call.plugin()?.flags().into_iter().map(|flag| flag.0).collect();
+        reply(&json!({ "Flags": flags }))
     });
     let provider = registry.provider();
     registry.on(method::COMMAND_LINE_EXECUTE, move |call| {

@@ -9,7 +9,7 @@ use super::{OnError, Options, Registry, reply, unchanged};
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Body, Headers, Query};
-use crate::wire::{Text, message};
+use crate::wire::{Decoded, Text, message};
 
 /// Lets clients in, beside the proxy's `api-keys` or, with `exclusive`, in their place.
 ///
@@ -41,7 +41,7 @@ message! {
         /// The body as it was sent. Under `no_body`, reading it is an error on every host.
         "Body" body: Body<'a> => &Body<'a>,
         /// The body without its content encoding, if it had one and the host is v8.
-        "DecodedBody" decoded_body: Option<Body<'a>> => Option<&Body<'a>>,
+        "DecodedBody" decoded_body: Option<Decoded<Body<'a>>> => Option<&Body<'a>>,
     }
 }
 

@@ -3,7 +3,7 @@
 use cliproxy_abi::method;
 use serde::Serialize;
 
-use super::{Options, Registry, reply};
+use super::{Options, Registry, Reply, reply, unchanged};
 use crate::error::Result;
 use crate::host::Context;
 use crate::types::{Body, Format, Headers, Query, RequestMetadata};
@@ -45,10 +45,13 @@ message! {
 }
 
 /// A router's answer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct Route(Answer);
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "PascalCase")]
-#[must_use]
-pub struct Route {
+struct Answer {
     #[serde(skip_serializing_if = "is_default")]
     handled: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -84,18 +87,22 @@ impl Route {
 
     /// Asks the provider for this model instead.
     pub fn model(mut self, model: impl Into<String>) -> Self {
-        self.target_model = model.into();
+        self.0.target_model = model.into();
         self
     }
 
     /// Says why, for diagnostics.
     pub fn reason(mut self, reason: impl Into<String>) -> Self {
-        self.reason = reason.into();
+        self.0.reason = reason.into();
         self
     }
 
+    pub(super) fn answer(self) -> Reply {
+        if self.0.handled { reply(&self.0) } else { unchanged() }
+    }
+
     fn to(target_kind: &'static str, target: String) -> Self {
-        Self { handled: true, target_kind, target, ..Self::default() }
+        Self(Answer { handled: true, target_kind, target, ..Answer::default() })
     }
 }
 
@@ -104,7 +111,6 @@ pub fn declare<P: ModelRouter>(registry: &mut Registry<P>, _: Options<P>) {
     registry.flag("model_router");
     registry.on(method::MODEL_ROUTE, |call| {
         let request: RouteRequest = call.parse()?;
-        let route = call.plugin()?.route(&call.context(&request.callback_id), &request)?;
-        reply(&if route.handled { route } else { Route::pass() })
+        call.plugin()?.route(&call.context(&request.callback_id), &request)?.answer()
     });
 }

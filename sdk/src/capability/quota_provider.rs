@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::auth_provider::account_context;
 use super::{Call, Need, Options, Registry, reply};
+use crate::credential::CredentialIndex;
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Body, Credential, Fields, Headers, HostSettings, credential_of};
@@ -39,7 +40,7 @@ message! {
     /// A question about one credential's quota.
     pub struct QuotaRequest<'a> {
         /// The credential's index, for [`Context::credentials`].
-        "auth_index" credential_index: Text<'a> => &str,
+        "auth_index" credential_index: Option<CredentialIndex> => &CredentialIndex,
         /// The proxy's settings.
         "host" host: HostSettings<'a> => &HostSettings<'a>,
         "auth_id" auth_id: Text<'a>,
@@ -59,10 +60,13 @@ impl<'a> QuotaRequest<'a> {
 }
 
 /// An account's plan, figures and limits.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Quota(Report);
+
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[must_use]
-pub struct Quota {
+struct Report {
     #[serde(skip_serializing_if = "is_default")]
     subscription: Subscription,
     summary: Vec<Metric>,
@@ -92,7 +96,7 @@ struct Metric {
 #[serde(rename_all = "camelCase")]
 struct Group {
     display_name: String,
-    buckets: Vec<QuotaBucket>,
+    buckets: Vec<Bucket>,
 }
 
 impl Quota {
@@ -103,13 +107,13 @@ impl Quota {
 
     /// Names the account's plan.
     pub fn plan(mut self, plan: &str) -> Self {
-        self.subscription.plan = plan.into();
+        self.0.subscription.plan = plan.into();
         self
     }
 
     /// Names the account's tier.
     pub fn tier(mut self, id: &str, name: &str) -> Self {
-        (self.subscription.tier_id, self.subscription.tier_name) = (id.into(), name.into());
+        (self.0.subscription.tier_id, self.0.subscription.tier_name) = (id.into(), name.into());
         self
     }
 
@@ -125,14 +129,14 @@ impl Quota {
 
     /// Adds limits that belong together, such as those of one model.
     pub fn group(mut self, name: &str, buckets: impl IntoIterator<Item = QuotaBucket>) -> Self {
-        self.groups
-            .push(Group { display_name: name.into(), buckets: buckets.into_iter().collect() });
+        let buckets = buckets.into_iter().map(|bucket| bucket.0).collect();
+        self.0.groups.push(Group { display_name: name.into(), buckets });
         self
     }
 
     /// Says how many milliseconds the upstream's clock is ahead.
     pub fn clock_offset(mut self, milliseconds: i64) -> Self {
-        self.server_time_offset_ms = milliseconds;
+        self.0.server_time_offset_ms = milliseconds;
         self
     }
 
@@ -145,16 +149,19 @@ impl Quota {
     ) -> Self {
         let [key, label, format, unit, currency] =
             [key, label, format, unit, currency].map(String::from);
-        self.summary.push(Metric { key, label, value, format, unit, currency });
+        self.0.summary.push(Metric { key, label, value, format, unit, currency });
         self
     }
 }
 
 /// One limit.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct QuotaBucket(Bucket);
+
 #[derive(Clone, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[must_use]
-pub struct QuotaBucket {
+struct Bucket {
     window: String,
     remaining_fraction: f64,
     #[serde(with = "time::optional", skip_serializing_if = "Option::is_none")]
@@ -165,23 +172,23 @@ pub struct QuotaBucket {
 impl QuotaBucket {
     /// A limit over a window such as `5h`, of which a fraction from 0 to 1 remains.
     pub fn new(window: &str, remaining_fraction: f64) -> Self {
-        Self {
+        Self(Bucket {
             window: window.into(),
             remaining_fraction,
             reset_time: None,
             description: String::new(),
-        }
+        })
     }
 
     /// Says when it is full again.
     pub fn resets_at(mut self, time: SystemTime) -> Self {
-        self.reset_time = Some(time);
+        self.0.reset_time = Some(time);
         self
     }
 
     /// Describes it.
     pub fn description(mut self, description: &str) -> Self {
-        self.description = description.into();
+        self.0.description = description.into();
         self
     }
 }
@@ -197,7 +204,7 @@ pub fn declare<P: QuotaProvider>(registry: &mut Registry<P>, options: Options<P>
     });
     registry.on(method::QUOTA_FETCH, |call| {
         let request: QuotaRequest = call.parse()?;
-        reply(&call.plugin()?.quota(&context(call, &request), &request)?)
+        reply(&call.plugin()?.quota(&context(call, &request), &request)?.0)
     });
     registry.on(method::QUOTA_RESET, |call| {
         let request: QuotaRequest = call.parse()?;

@@ -4,7 +4,6 @@ use std::time::SystemTime;
 
 use cliproxy_abi::{feature, method};
 use http::StatusCode;
-use serde::Deserialize;
 
 use super::{Need, Options, Registry, unchanged};
 use crate::error::{Error, Result};
@@ -43,7 +42,7 @@ message! {
         /// Whether the client wanted a stream.
         "Stream" is_stream: Option<bool> => bool,
         /// How it ended.
-        "Outcome" outcome: Option<RequestOutcome> => RequestOutcome,
+        "Outcome" outcome: Text<'a> => RequestOutcome,
         /// The status, unless the client left first.
         "StatusCode" status: Option<i64> => Option<StatusCode>,
         /// What went wrong, often in the upstream's words, which can quote a key.
@@ -66,8 +65,7 @@ impl CompletedRequest<'_> {
 }
 
 /// How a request ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum RequestOutcome {
     /// The client got its reply.
@@ -79,13 +77,18 @@ pub enum RequestOutcome {
     /// The client left.
     Canceled,
     /// In a way that this SDK does not know.
-    #[serde(other)]
     Other,
 }
 
-impl View<'_, RequestOutcome> for Option<RequestOutcome> {
+impl View<'_, RequestOutcome> for Text<'_> {
     fn view(&self) -> RequestOutcome {
-        self.unwrap_or(RequestOutcome::Other)
+        match &**self {
+            "succeeded" => RequestOutcome::Succeeded,
+            "failed" => RequestOutcome::Failed,
+            "rejected" => RequestOutcome::Rejected,
+            "canceled" => RequestOutcome::Canceled,
+            _ => RequestOutcome::Other,
+        }
     }
 }
 

@@ -114,7 +114,13 @@ impl RequestChange {
 
     /// Sets a header of the request, or of the refusal that ends it.
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        self.headers.set.set(name, value);
+        self.headers.set(name, value);
+        self
+    }
+
+    /// Adds a value to a header, after those that the request, or the reply that ends it, has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.append(name, value);
         self
     }
 
@@ -195,7 +201,7 @@ pub(super) fn declare_with<P: 'static>(
                 // The host lets a request through when its interceptor fails.
                 Err(error) if on_error == OnError::Refuse => {
                     error.report(method);
-                    terminate(call.link, End::Refuse(error), &client, &Headers::default())
+                    terminate(call.link, End::Refuse(error), &client, &HeaderChanges::default())
                 }
                 answer => answer,
             }
@@ -218,7 +224,7 @@ fn answer<P>(call: &Call<P>, change: RequestChange, request: InterceptRequest) -
 
     let RequestChange { headers, edit, path, end } = change;
     if let Some(end) = end {
-        return terminate(call.link, end, &request.client_format(), &headers.set);
+        return terminate(call.link, end, &request.client_format(), &headers);
     }
     if path.is_some() {
         call.link.ensure_has(feature::REQUEST_PATH)?;
@@ -229,11 +235,12 @@ fn answer<P>(call: &Call<P>, change: RequestChange, request: InterceptRequest) -
         Some(patches) => (NewBody::default(), patches),
         None => (NewBody::of(&edit, request.body())?, Vec::new()),
     };
+    let headers = headers.against(request.headers());
     drop((edit, request));
     reply(&Answer { headers, body, body_edits, path })
 }
 
-fn terminate(link: &Link, end: End, client: &Format, headers: &Headers) -> Reply {
+fn terminate(link: &Link, end: End, client: &Format, headers: &HeaderChanges) -> Reply {
     #[derive(Serialize)]
     #[serde(rename_all = "PascalCase")]
     struct Termination<'a> {
@@ -249,14 +256,13 @@ fn terminate(link: &Link, end: End, client: &Format, headers: &Headers) -> Reply
     }
     let terminate_scope =
         if matches!(end, End::SkipCredential(_)) { "credential" } else { "request" };
-    let response = match end {
+    let mut response = match end {
         End::Respond(response) => response,
         End::Refuse(error) | End::SkipCredential(error) => {
             Response::from_error(&error, protocol::error_body(client, &error))
         }
     };
-    let response =
-        headers.iter().fold(response, |response, (name, value)| response.with_header(name, value));
+    headers.add_to(&mut response.headers);
     reply(&Termination {
         terminate: true,
         terminate_scope,

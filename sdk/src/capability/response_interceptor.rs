@@ -89,7 +89,14 @@ impl ResponseChange {
 
     /// Sets a header.
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        self.headers.set.set(name, value);
+        self.headers.set(name, value);
+        self
+    }
+
+    /// Adds a value to a header, after those that the reply has. The client then gets the
+    /// upstream's values too, even without the proxy's `passthrough-headers`.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.append(name, value);
         self
     }
 
@@ -105,7 +112,7 @@ impl ResponseChange {
         self
     }
 
-    pub(super) fn answer(self, body: Body) -> Reply {
+    pub(super) fn answer(self, headers: &Headers, body: Body) -> Reply {
         #[derive(Serialize)]
         struct Answer {
             #[serde(flatten)]
@@ -116,7 +123,7 @@ impl ResponseChange {
 
         let new = NewBody::of(&self.edit, &body)?;
         drop((self.edit, body));
-        reply(&Answer { headers: self.headers, body: new })
+        reply(&Answer { headers: self.headers.against(headers), body: new })
     }
 }
 
@@ -147,7 +154,7 @@ pub fn declare<P: ResponseInterceptor>(
             client = response.client_format();
             call.plugin()?
                 .intercept_response(&call.context(&response.callback_id), &response)?
-                .answer(response.body)
+                .answer(&response.headers, response.body)
         });
         match answer {
             Err(error) if on_error == OnError::Refuse => {

@@ -6,6 +6,7 @@ use cliproxy_abi::method;
 use http::StatusCode;
 
 use super::{Options, Registry, unchanged};
+use crate::credential::CredentialIndex;
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::types::{Headers, Hidden, Secret};
@@ -44,7 +45,7 @@ message! {
         /// The credential's id.
         "AuthID" credential_id: Text<'a> => Option<&str>,
         /// The credential's index.
-        "AuthIndex" credential_index: Text<'a> => Option<&str>,
+        "AuthIndex" credential_index: Option<CredentialIndex> => Option<&CredentialIndex>,
         /// Such as `oauth` or `apikey`.
         "AuthType" credential_type: Text<'a> => Option<&str>,
         /// The account's address, or the upstream's key itself.

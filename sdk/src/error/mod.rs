@@ -73,8 +73,7 @@ pub enum ErrorKind {
 ///
 /// Hosts before v8.0.62 go by the status alone. There too, a 5xx cools no credential down if its code
 /// is `RequestScoped`, `StreamTruncated`, `ConnectionLifecycle` or `NotImplemented`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorCode {
     /// With a 429: cool the credential down for all models.

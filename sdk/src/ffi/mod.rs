@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod cast;
 mod export;
 mod image;
 #[cfg(feature = "testing")]

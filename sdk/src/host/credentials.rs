@@ -7,13 +7,14 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{json, value::RawValue};
 
 use super::Context;
+use crate::credential::CredentialIndex;
 use crate::error::Result;
 use crate::types::Secret;
 use crate::wire::{self, List, nullable, time};
 
 /// Lists, reads and saves credentials. From [`Context::credentials`].
 ///
-/// A credential is named by its [`index`](CredentialInfo::index), which is not its id.
+/// These calls take a credential's [index](CredentialIndex). [`find`](Self::find) gives that of an id.
 #[derive(Clone, Copy, Debug)]
 pub struct Credentials<'a>(pub(super) &'a Context<'a>);
 
@@ -23,14 +24,31 @@ impl Credentials<'_> {
         self.part::<List<_>>("files", method::HOST_AUTH_LIST, &json!({})).map(|list| list.0)
     }
 
+    /// The credential with this id, from the whole [list](Self::list). A key in the proxy's config
+    /// is not in it.
+    pub fn find(self, id: impl AsRef<str>) -> Result<Option<CredentialInfo>> {
+        Ok(self.list()?.into_iter().find(|credential| credential.id == id.as_ref()))
+    }
+
     /// The live state of one credential.
-    pub fn info(self, index: &str) -> Result<CredentialInfo> {
+    pub fn info(self, index: &CredentialIndex) -> Result<CredentialInfo> {
         self.part("auth", method::HOST_AUTH_GET_RUNTIME, &json!({ "auth_index": index }))
     }
 
     /// One credential's file, tokens included.
-    pub fn file(self, index: &str) -> Result<CredentialFile> {
-        self.0.call(method::HOST_AUTH_GET, &json!({ "auth_index": index }))
+    pub fn file(self, index: &CredentialIndex) -> Result<CredentialFile> {
+        #[derive(Deserialize)]
+        struct File {
+            #[serde(default)]
+            name: String,
+            #[serde(default)]
+            path: String,
+            json: Box<RawValue>,
+        }
+
+        let File { name, path, json } =
+            self.0.call(method::HOST_AUTH_GET, &json!({ "auth_index": index }))?;
+        Ok(CredentialFile { name, path, json })
     }
 
     /// Writes a credential file, whose name must end in `.json`, and returns its path.
@@ -40,13 +58,26 @@ impl Credentials<'_> {
     }
 
     /// The models of one credential, or of all. Needs host v8.0.47.
-    pub fn models(self, index: Option<&str>) -> Result<Vec<CredentialModels>> {
+    pub fn models(self, index: Option<&CredentialIndex>) -> Result<Vec<CredentialModels>> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Entry {
+            id: String,
+            auth_index: CredentialIndex,
+            provider: String,
+            models: List<String>,
+        }
+
         let request = json!({ "auth_index": index.unwrap_or_default() });
-        self.part::<List<_>>("credentials", method::HOST_AUTH_MODELS, &request).map(|list| list.0)
+        let List(entries) = self.part("credentials", method::HOST_AUTH_MODELS, &request)?;
+        let models = |Entry { id, auth_index: index, provider, models: List(models) }| {
+            CredentialModels { id, index, provider, models }
+        };
+        Ok(entries.into_iter().map(models).collect())
     }
 
     /// Ends a credential's cooldown, and returns the models that it affected. Needs host v8.0.35.
-    pub fn reset_cooldown(self, index: &str) -> Result<Vec<String>> {
+    pub fn reset_cooldown(self, index: &CredentialIndex) -> Result<Vec<String>> {
         let request = json!({ "auth_index": index });
         self.part::<List<_>>("models", method::HOST_ROUTING_RESET_COOLDOWN, &request)
             .map(|list| list.0)
@@ -54,8 +85,27 @@ impl Credentials<'_> {
 
     /// The credential that a session is bound to. Needs host v8.0.10.
     pub fn affinity(self, provider: &str, model: &str, session_id: &str) -> Result<Affinity> {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Lookup {
+            status: String,
+            auth_index: Option<CredentialIndex>,
+            #[serde(with = "time::optional")]
+            observed_at: Option<SystemTime>,
+            disabled: bool,
+            unavailable: bool,
+        }
+
         let request = json!({ "provider": provider, "model": model, "session_id": session_id });
-        self.0.call(method::HOST_AFFINITY_LOOKUP, &request)
+        let Lookup { status, auth_index: index, observed_at, disabled, unavailable } =
+            self.0.call(method::HOST_AFFINITY_LOOKUP, &request)?;
+        let status = match &*status {
+            "bound" => AffinityStatus::Bound,
+            "unbound" => AffinityStatus::Unbound,
+            "ambiguous" => AffinityStatus::Ambiguous,
+            _ => AffinityStatus::Unsupported,
+        };
+        Ok(Affinity { status, index, observed_at, disabled, unavailable })
     }
 
     fn part<T: DeserializeOwned>(
@@ -78,7 +128,7 @@ pub struct CredentialInfo {
     pub id: String,
     /// The handle for the other calls of [`Credentials`].
     #[serde(rename = "auth_index")]
-    pub index: String,
+    pub index: CredentialIndex,
     /// The file's name.
     pub name: String,
     /// The provider, which is the file's `type`.
@@ -156,11 +206,9 @@ pub struct RecentRequests {
 }
 
 /// A credential's file. `Debug` hides its content.
-#[derive(Clone, Deserialize)]
+#[derive(Clone)]
 pub struct CredentialFile {
-    #[serde(default)]
     name: String,
-    #[serde(default)]
     path: String,
     pub(super) json: Box<RawValue>,
 }
@@ -189,34 +237,28 @@ impl fmt::Debug for CredentialFile {
 }
 
 /// The models that one credential serves.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct CredentialModels {
     /// The credential's id.
     pub id: String,
     /// The credential's index.
-    #[serde(rename = "auth_index")]
-    pub index: String,
+    pub index: CredentialIndex,
     /// Its provider.
     pub provider: String,
     /// Its models' ids.
-    #[serde(deserialize_with = "nullable")]
     pub models: Vec<String>,
 }
 
 /// The credential that a session is bound to.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Affinity {
     /// Whether there is one.
     pub status: AffinityStatus,
     /// Its index.
-    #[serde(rename = "auth_index")]
-    pub index: Option<String>,
+    pub index: Option<CredentialIndex>,
     /// When the host looked.
-    #[serde(with = "time::optional")]
     pub observed_at: Option<SystemTime>,
     /// Whether it is switched off.
     pub disabled: bool,
@@ -225,8 +267,7 @@ pub struct Affinity {
 }
 
 /// Whether a session is bound to a credential.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum AffinityStatus {
     /// To exactly one.
@@ -237,6 +278,5 @@ pub enum AffinityStatus {
     Ambiguous,
     /// The host cannot tell.
     #[default]
-    #[serde(other)]
     Unsupported,
 }

@@ -88,6 +88,12 @@ impl ModelRequest<'_> {
         self
     }
 
+    /// Adds a value to a header, after those that it has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.append(name, value);
+        self
+    }
+
     /// Adds to the query, from a struct, a map or a list of pairs.
     pub fn query(mut self, query: &impl Serialize) -> Self {
         self.needs = self.needs.and_then(|()| {
@@ -125,8 +131,8 @@ impl ModelRequest<'_> {
     }
 
     /// Uses only the credential with this id. Needs host v8.0.44.
-    pub fn credential_id(self, id: &str) -> Self {
-        self.option("auth_id", id, feature::MODEL_CALL_ROUTING)
+    pub fn credential_id(self, id: impl AsRef<str>) -> Self {
+        self.option("auth_id", id.as_ref(), feature::MODEL_CALL_ROUTING)
     }
 
     /// Goes through this proxy. Needs host v8.0.44.

@@ -89,7 +89,7 @@ mod tests {
     use Format::*;
 
     fn client(metadata: &str, source: Format, original: &'static str) -> Option<Format> {
-        let metadata = serde_json::from_str(metadata).unwrap();
+        let metadata = crate::wire::parse("metadata", metadata.as_bytes()).unwrap();
         client_format(
             &metadata,
             &Query::default(),

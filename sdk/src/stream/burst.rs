@@ -91,7 +91,7 @@ mod tests {
     use crate::error::Error;
     use crate::host::{Home, Transport};
     use crate::types::Body;
-    use crate::wire::envelope::EMPTY;
+    use crate::wire::{Decoded, envelope::EMPTY};
 
     /// Shows each chunk, and then waits to be told how its call ends.
     struct SlowHost {
@@ -102,7 +102,8 @@ mod tests {
     impl Transport for SlowHost {
         fn call(&self, _: &str, request: &[u8], reply: &mut dyn FnMut(&[u8])) -> Result<()> {
             let request = Body::from(request.to_vec());
-            self.chunks.send(request.get::<Body>("payload")?.unwrap().text()?.into()).unwrap();
+            let Decoded::<Body>(payload) = request.get("payload")?.unwrap();
+            self.chunks.send(payload.text()?.into()).unwrap();
             self.outcomes.lock().unwrap().recv()?.map(|()| reply(EMPTY))
         }
     }

@@ -91,7 +91,12 @@ impl<'a> Stream<'a> {
 
     /// Sets a header of the reply. After the first send that is an error.
     pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
-        self.outlet.set_header(name, value)
+        self.outlet.change_headers(|headers| headers.set(name, value))
+    }
+
+    /// Adds a value to a header of the reply. After the first send that is an error.
+    pub fn append_header(&mut self, name: &str, value: &str) -> Result<()> {
+        self.outlet.change_headers(|headers| headers.append(name, value))
     }
 }
 

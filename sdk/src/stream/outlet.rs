@@ -116,12 +116,12 @@ impl Outlet {
         Ok(())
     }
 
-    /// Sets a header for the host's call to return. One set after [`LONGEST_START`] is not sent.
-    pub fn set_header(&mut self, name: &str, value: &str) -> Result<()> {
+    /// Changes the headers that the host's call returns. One set after [`LONGEST_START`] is not sent.
+    pub fn change_headers(&mut self, change: impl FnOnce(&mut Headers)) -> Result<()> {
         if self.lease.is_some() {
             return Err(Error::internal("a header was set after the first chunk"));
         }
-        lock(&self.start).headers.set(name, value);
+        change(&mut lock(&self.start).headers);
         Ok(())
     }
 

@@ -96,11 +96,20 @@ pub fn canonical(name: &str) -> String {
 }
 
 pub fn header<'a>(headers: &'a Pairs, name: &str) -> Option<&'a str> {
-    headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value)
+    header_values(headers, name).first().copied()
+}
+
+pub fn header_values<'a>(headers: &'a Pairs, name: &str) -> Vec<&'a str> {
+    let named = headers.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name));
+    named.map(|(_, value)| &**value).collect()
 }
 
 pub fn set_header(headers: &mut Pairs, name: &str, value: &str) {
     headers.retain(|(key, _)| !key.eq_ignore_ascii_case(name));
+    append_header(headers, name, value);
+}
+
+pub fn append_header(headers: &mut Pairs, name: &str, value: &str) {
     headers.push((canonical(name), value.to_owned()));
 }
 

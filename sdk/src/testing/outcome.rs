@@ -108,6 +108,11 @@ impl Outcome {
         go::header(&self.headers, name)
     }
 
+    /// Each value of a header.
+    pub fn header_values(&self, name: &str) -> Vec<&str> {
+        go::header_values(&self.headers, name)
+    }
+
     /// Every header.
     pub fn headers(&self) -> &[(String, String)] {
         &self.headers

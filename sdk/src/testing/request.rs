@@ -145,6 +145,12 @@ impl TestRequest {
         self
     }
 
+    /// Adds a value to a header, after those that it has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        go::append_header(&mut self.headers, name, value);
+        self
+    }
+
     /// Sets `Authorization: Bearer`.
     pub fn bearer(self, key: &str) -> Self {
         self.header("Authorization", &format!("Bearer {key}"))

@@ -67,6 +67,12 @@ impl TestReply {
         self
     }
 
+    /// Adds a value to a header, after those that it has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        go::append_header(&mut self.headers, name, value);
+        self
+    }
+
     /// Drops the connection after the last chunk.
     pub fn cut(self) -> Self {
         Self { end: End::Cut, ..self }
@@ -116,6 +122,11 @@ impl Sent {
     /// The first value of a header.
     pub fn header(&self, name: &str) -> Option<&str> {
         go::header(&self.headers, name)
+    }
+
+    /// Each value of a header.
+    pub fn header_values(&self, name: &str) -> Vec<&str> {
+        go::header_values(&self.headers, name)
     }
 
     /// The body as text.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Outline, search};
 use crate::error::{Error, Result, without_values};
+use crate::wire::Decode;
 use crate::wire::base64::{self, Encoded};
 
 /// A request or reply body. It is decoded when first read, and never otherwise.
@@ -112,9 +113,8 @@ impl fmt::Debug for Body<'_> {
     }
 }
 
-#[doc(hidden)]
-impl<'de: 'a, 'a> Deserialize<'de> for Body<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+impl<'de: 'a, 'a> Decode<'de> for Body<'a> {
+    fn decode<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let encoded = Option::<Encoded>::deserialize(deserializer)?;
         Ok(Self { encoded: encoded.map(|text| text.0).unwrap_or_default(), ..Self::default() })
     }

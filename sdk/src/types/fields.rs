@@ -6,12 +6,11 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, value::RawValue};
 
-use crate::wire::{Lazy, Text};
+use crate::wire::{Decode, Lazy, Text};
 
 /// A map of metadata or attributes. Values may be tokens, so `Debug` shows only the keys.
-#[derive(Clone, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Fields<'a>(#[serde(borrow)] Lazy<'a, Entries<'a>>);
+#[derive(Clone, Default)]
+pub struct Fields<'a>(Lazy<'a, Entries<'a>>);
 
 impl Fields<'_> {
     /// The value of `key`.
@@ -31,6 +30,12 @@ impl Fields<'_> {
 
     fn entry(&self, key: &str) -> Option<&Entry<'_>> {
         self.0.get().0.iter().find(|entry| *entry.key == *key)
+    }
+}
+
+impl<'de: 'a, 'a> Decode<'de> for Fields<'a> {
+    fn decode<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Lazy::decode(deserializer).map(Self)
     }
 }
 

@@ -5,17 +5,35 @@ use std::fmt;
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::wire::{Lazy, Text};
+use crate::wire::{Decode, Lazy, Text};
 
 /// HTTP headers. Names match in any case. Values may be keys, so `Debug` shows only the names.
-#[derive(Clone, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Headers<'a>(#[serde(borrow)] Lazy<'a, Pairs<'a>>);
+#[derive(Clone, Default)]
+pub struct Headers<'a>(Lazy<'a, Pairs<'a>>);
 
 impl Headers<'_> {
     /// The first value of `name`.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        self.get_all(name).next()
+    }
+
+    /// Each value of `name`, in order: one for each time that the header was sent.
+    pub fn get_all<'h>(&'h self, name: &str) -> impl Iterator<Item = &'h str> {
+        self.iter().filter(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    /// The items of a header that is a list, such as `anthropic-beta`, whether they were sent apart
+    /// or with commas between them. A comma in quotes is part of its item.
+    ///
+    /// ```
+    /// let reply = cliproxy_sdk::Response::new("")
+    ///     .with_header("if-match", r#""a,b", "c""#)
+    ///     .append_header("if-match", "*");
+    /// assert_eq!(reply.headers().get_all("if-match").count(), 2);
+    /// assert!(reply.headers().get_list("if-match").eq([r#""a,b""#, r#""c""#, "*"]));
+    /// ```
+    pub fn get_list<'h>(&'h self, name: &str) -> impl Iterator<Item = &'h str> {
+        self.get_all(name).flat_map(items)
     }
 
     /// Every name and value. A name with several values comes several times.
@@ -40,14 +58,16 @@ impl Headers<'_> {
 
     pub(crate) fn set(&mut self, name: &str, value: &str) {
         self.remove(name);
-        self.add(name, value);
+        self.append(name, value);
     }
 
-    /// Adds a value. Those of one name must be added in a row. Control characters become spaces,
-    /// so that text cannot start another header.
-    pub(crate) fn add(&mut self, name: &str, value: &str) {
+    /// Control characters become spaces, so that text cannot start another header.
+    pub(crate) fn append(&mut self, name: &str, value: &str) {
         let value = value.replace(|character: char| character.is_ascii_control(), " ");
-        self.0.get_mut().0.push((Text(canonical(name).into()), Text(value.into())));
+        let pairs = &mut self.0.get_mut().0;
+        let last = pairs.iter().rposition(|(key, _)| key.eq_ignore_ascii_case(name));
+        let name = last.map_or_else(|| Text(canonical(name).into()), |last| pairs[last].0.clone());
+        pairs.insert(last.map_or(pairs.len(), |last| last + 1), (name, Text(value.into())));
     }
 
     pub(crate) fn to_static(&self) -> Headers<'static> {
@@ -59,6 +79,20 @@ impl Headers<'_> {
     }
 }
 
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let separates = move |character| {
+        match character {
+            _ if is_escaped => is_escaped = false,
+            '\\' => is_escaped = is_quoted,
+            '"' => is_quoted = !is_quoted,
+            _ => {}
+        }
+        character == ',' && !is_quoted
+    };
+    list.split(separates).map(str::trim).filter(|item| !item.is_empty())
+}
+
 /// Go looks headers up by this spelling only, such as `Content-Type`.
 fn canonical(name: &str) -> String {
     let mut starts_word = true;
@@ -68,6 +102,12 @@ fn canonical(name: &str) -> String {
             false => letter.to_ascii_lowercase(),
         });
     letters.collect()
+}
+
+impl<'de: 'a, 'a> Decode<'de> for Headers<'a> {
+    fn decode<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Lazy::decode(deserializer).map(Self)
+    }
 }
 
 impl Serialize for Headers<'_> {
@@ -87,19 +127,29 @@ impl fmt::Debug for Headers<'_> {
 }
 
 /// A URL's query, decoded. Values may be keys, so `Debug` shows only the names.
-#[derive(Clone, Default, Deserialize)]
-#[serde(transparent)]
-pub struct Query<'a>(#[serde(borrow)] Lazy<'a, Pairs<'a>>);
+#[derive(Clone, Default)]
+pub struct Query<'a>(Lazy<'a, Pairs<'a>>);
 
 impl Query<'_> {
     /// The first value of `name`.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.iter().find(|(key, _)| *key == name).map(|(_, value)| value)
+        self.get_all(name).next()
+    }
+
+    /// Each value of `name`, in order.
+    pub fn get_all<'q>(&'q self, name: &str) -> impl Iterator<Item = &'q str> {
+        self.iter().filter(move |(key, _)| *key == name).map(|(_, value)| value)
     }
 
     /// Every name and value. A name with several values comes several times.
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.get().iter()
+    }
+}
+
+impl<'de: 'a, 'a> Decode<'de> for Query<'a> {
+    fn decode<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Lazy::decode(deserializer).map(Self)
     }
 }
 

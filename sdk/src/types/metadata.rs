@@ -2,15 +2,15 @@
 
 use std::ops::Deref;
 
-use serde::Deserialize;
+use serde::Deserializer;
 use sha2::{Digest, Sha256};
 
 use super::Fields;
+use crate::wire::Decode;
 
 /// What the host notes about a client's request. Its other keys are read as [`Fields`].
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(transparent)]
-pub struct RequestMetadata<'a>(#[serde(borrow)] Fields<'a>);
+#[derive(Clone, Debug, Default)]
+pub struct RequestMetadata<'a>(Fields<'a>);
 
 impl RequestMetadata<'_> {
     /// Tells clients apart without showing their keys, wherever in the request the key was.
@@ -34,6 +34,12 @@ impl RequestMetadata<'_> {
     pub fn is_token_count(&self) -> Option<bool> {
         let path = self.path().filter(|path| !path.contains('*'))?;
         Some(path.ends_with("/count_tokens") && !self.is_nested())
+    }
+}
+
+impl<'de: 'a, 'a> Decode<'de> for RequestMetadata<'a> {
+    fn decode<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Fields::decode(deserializer).map(Self)
     }
 }
 

@@ -54,6 +54,13 @@ impl Response {
         self
     }
 
+    /// Adds a value to a header, after those that it has.
+    #[must_use]
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.append(name, value);
+        self
+    }
+
     /// The status.
     pub fn status(&self) -> StatusCode {
         self.status

@@ -7,7 +7,7 @@
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use super::envelope::{Code, Failure, failure_with};
+use super::envelope::{self, Failure, failure_with};
 use crate::error::{Error, ErrorCode};
 
 /// With no status, v7 takes this for a dropped connection, and tries the next credential.
@@ -32,7 +32,7 @@ pub(crate) fn failure(error: &Error, host_reads_codes: bool) -> Vec<u8> {
 pub(crate) fn coded(error: &Error) -> Failure<'_> {
     let mut failure = Failure::from(error);
     if error.spares_credential() && error.code().is_none() {
-        failure.code = Code::Routing(ErrorCode::ConnectionLifecycle);
+        failure.code = envelope::spell(ErrorCode::ConnectionLifecycle);
     }
     failure
 }

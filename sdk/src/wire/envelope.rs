@@ -6,7 +6,7 @@ use cliproxy_abi::method;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::{Text, View, parse_text, to_json};
+use super::{Decode, Decoded, Text, View, parse_text, to_json};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 
 /// "No change" and "not handled", for every method.
@@ -28,7 +28,7 @@ pub(crate) fn failure(error: &Error) -> Vec<u8> {
 /// The code that lets a newer host carry on without the method.
 pub(crate) fn unknown_method(method: &str) -> Vec<u8> {
     let error = Error::not_implemented(method);
-    failure_with(&Failure { code: Code::Other("unknown_method"), ..Failure::from(&error) })
+    failure_with(&Failure { code: "unknown_method", ..Failure::from(&error) })
 }
 
 pub(super) fn failure_with(error: &Failure) -> Vec<u8> {
@@ -39,7 +39,7 @@ pub(super) fn failure_with(error: &Failure) -> Vec<u8> {
 /// An error as the host reads it.
 #[derive(Serialize)]
 pub(crate) struct Failure<'a> {
-    pub(super) code: Code,
+    pub(super) code: &'static str,
     pub(super) message: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) http_status: Option<u16>,
@@ -47,17 +47,10 @@ pub(crate) struct Failure<'a> {
     retry_after_seconds: Option<u32>,
 }
 
-#[derive(Serialize)]
-#[serde(untagged)]
-pub(super) enum Code {
-    Routing(ErrorCode),
-    Other(&'static str),
-}
-
 impl<'a> From<&'a Error> for Failure<'a> {
     fn from(error: &'a Error) -> Self {
         Self {
-            code: error.code().map_or(Code::Other("plugin_error"), Code::Routing),
+            code: error.code().map_or("plugin_error", spell),
             message: error.client_message().into(),
             http_status: Some(error.client_status().as_u16()),
             retry_after_seconds: error.retry_after_seconds(),
@@ -65,8 +58,22 @@ impl<'a> From<&'a Error> for Failure<'a> {
     }
 }
 
+pub(super) fn spell(code: ErrorCode) -> &'static str {
+    match code {
+        ErrorCode::CredentialQuota => "credential_quota",
+        ErrorCode::TransientRateLimit => "transient_rate_limit",
+        ErrorCode::RequestScoped => "request_scoped",
+        ErrorCode::ForceCooldown => "force_cooldown",
+        ErrorCode::StreamTruncated => "stream_truncated",
+        ErrorCode::ConnectionLifecycle => "connection_lifecycle",
+        ErrorCode::TransientTransport => "transient_transport",
+        ErrorCode::ModelNotFound => "model_not_found",
+        ErrorCode::NotImplemented => "not_implemented",
+    }
+}
+
 /// Opens the host's reply to `method`.
-pub(crate) fn open<'a, T: Deserialize<'a>>(method: &str, reply: &'a [u8]) -> Result<T> {
+pub(crate) fn open<'a, T: Decode<'a>>(method: &str, reply: &'a [u8]) -> Result<T> {
     #[derive(Deserialize)]
     struct Envelope<'a, T> {
         ok: bool,
@@ -76,7 +83,7 @@ pub(crate) fn open<'a, T: Deserialize<'a>>(method: &str, reply: &'a [u8]) -> Res
     }
 
     match parse_text("reply from the host", reply)? {
-        Envelope { ok: true, result: Some(result), .. } => Ok(result),
+        Envelope { ok: true, result: Some(Decoded(result)), .. } => Ok(result),
         Envelope { ok: true, .. } => parse_text("reply from the host", b"{}"),
         Envelope { error, .. } => Err(error.unwrap_or_default().into_error(method)),
     }

@@ -3,31 +3,51 @@
 use http::StatusCode;
 use serde::{Deserialize, Deserializer};
 
-use super::Text;
+use super::{Decode, Decoded, Text};
 
 /// Declares a message. Each line is `"WireKey" field: Stored`, and `=> Shown` adds its accessor.
 ///
 /// Missing and unknown keys are fine, since hosts of every age send these.
 macro_rules! message {
-    ($($(#[$meta:meta])* $vis:vis struct $name:ident $(<$life:lifetime>)? { $($fields:tt)* })*) => {
-        $($crate::wire::message!(@bound [$($life)?] $(#[$meta])* $vis $name { $($fields)* });)*
-    };
-    (@bound [] $($rest:tt)*) => { $crate::wire::message!(@define [] "" $($rest)*); };
-    (@bound [$life:lifetime] $($rest:tt)*) => { $crate::wire::message!(@define [$life] "'de: 'a" $($rest)*); };
-    (@define [$($life:lifetime)?] $bound:literal $(#[$meta:meta])* $vis:vis $name:ident {
+    ($($(#[$meta:meta])* $vis:vis struct $name:ident $(<$life:lifetime>)? {
         $($(#[$doc:meta])* $key:literal $field:ident: $stored:ty $(=> $shown:ty)?,)*
-    }) => {
+    })*) => {$(
         $(#[$meta])*
-        #[derive(Debug, Default, serde::Deserialize)]
-        #[serde(default, bound(deserialize = $bound))]
+        #[derive(Debug)]
         $vis struct $name<$($life)?> {
-            $(#[serde(rename = $key)] pub(crate) $field: $stored,)*
+            $(pub(crate) $field: $stored,)*
         }
 
         impl<$($life)?> $name<$($life)?> {
             $($crate::wire::message!(@accessor $(#[$doc])* $field $($shown)?);)*
         }
-    };
+
+        impl<$($life)?> $crate::wire::Blank for $name<$($life)?> {
+            fn blank() -> Self {
+                Self { $($field: $crate::wire::Blank::blank(),)* }
+            }
+        }
+
+        impl<'de $(: $life, $life)?> $crate::wire::Object<'de> for $name<$($life)?> {
+            fn read_value<A: serde::de::MapAccess<'de>>(
+                &mut self,
+                key: &str,
+                map: &mut A,
+            ) -> std::result::Result<(), A::Error> {
+                match key {
+                    $($key => $crate::wire::Decoded(self.$field) = map.next_value()?,)*
+                    _ => serde::de::IgnoredAny = map.next_value()?,
+                }
+                Ok(())
+            }
+        }
+
+        impl<'de $(: $life, $life)?> $crate::wire::Decode<'de> for $name<$($life)?> {
+            fn decode<D: serde::Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+                $crate::wire::Object::read(from)
+            }
+        }
+    )*};
     (@accessor $(#[$doc:meta])* $field:ident) => {};
     (@accessor $(#[$doc:meta])* $field:ident $shown:ty) => {
         $(#[$doc])*
@@ -49,9 +69,9 @@ impl<'r, T> View<'r, &'r T> for T {
     }
 }
 
-impl<'r, T> View<'r, Option<&'r T>> for Option<T> {
+impl<'r, T> View<'r, Option<&'r T>> for Option<Decoded<T>> {
     fn view(&'r self) -> Option<&'r T> {
-        self.as_ref()
+        self.as_ref().map(|decoded| &decoded.0)
     }
 }
 
@@ -115,9 +135,10 @@ impl<T> Default for List<T> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+impl<'de, T: Decode<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::nullable(deserializer).map(Self)
+        let items: Vec<Decoded<T>> = super::nullable(deserializer)?;
+        Ok(Self(items.into_iter().map(|item| item.0).collect()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod base64;
 pub(crate) mod cooling;
+mod decode;
 pub(crate) mod envelope;
 mod lazy;
 mod message;
@@ -13,6 +14,7 @@ mod text;
 pub(crate) mod time;
 
 pub(crate) use self::base64::{Base64, to_json};
+pub(crate) use decode::{Blank, Decode, Decoded, Object};
 pub(crate) use lazy::Lazy;
 pub(crate) use message::{List, View, message};
 pub(crate) use prose::Prose;
@@ -21,18 +23,18 @@ pub(crate) use text::Text;
 use crate::error::{Error, Result, without_values};
 
 /// Parses JSON. The error names `what` and never quotes the input.
-pub(crate) fn parse<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
+pub(crate) fn parse<'a, T: Decode<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
     described(what, serde_json::from_slice(json))
 }
 
 /// For all but a body that may go unread: checking UTF-8 once beats checking each short string. A
 /// plugin that calls only this links one parser, not two.
-pub(crate) fn parse_text<'a, T: serde::Deserialize<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
+pub(crate) fn parse_text<'a, T: Decode<'a>>(what: &str, json: &'a [u8]) -> Result<T> {
     described(what, serde_json::from_str(str::from_utf8(json)?))
 }
 
-fn described<T>(what: &str, parsed: serde_json::Result<T>) -> Result<T> {
-    parsed.map_err(|error| {
+fn described<T>(what: &str, parsed: serde_json::Result<Decoded<T>>) -> Result<T> {
+    parsed.map(|parsed| parsed.0).map_err(|error| {
         Error::internal(format_args!("malformed {what}: {}", without_values(&error)))
     })
 }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cliproxy_abi::{feature, method};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use formats::Outputs;
 pub use request::{Attribution, ExecuteRequest, ForwardedRequest};
@@ -96,7 +96,7 @@ struct Answer {
     #[serde(rename = "Headers", skip_serializing_if = "Headers::is_empty")]
     headers: Headers<'static>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    attribution: Option<Attribution>,
+    attribution: Option<Value>,
 }
 
 #[doc(hidden)]
@@ -217,7 +217,7 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
         #[serde(skip_serializing_if = "Headers::is_empty")]
         headers: Headers<'static>,
         #[serde(skip_serializing_if = "Option::is_none")]
-        attribution: Option<Attribution>,
+        attribution: Option<Value>,
     }
     reply(&Started { headers, attribution: attribution.get() })
 }

@@ -33,6 +33,6 @@ pub(super) fn declare<P: 'static>(
         let served = models(call.plugin()?).iter().any(|model| model.id.trim() == requested);
         let has_credential =
             scope == Scope::Both && request.available_providers().contains(&provider.as_str());
-        reply(&if served && !has_credential { Route::own_executor() } else { Route::pass() })
+        if served && !has_credential { Route::own_executor().answer() } else { unchanged() }
     });
 }

@@ -147,9 +147,11 @@ fn with_body<'a>(
     let passes = protocol::is_same_dialect(&request.input_format(), format);
     let json = ("content-type", Some("application/json"));
     for &(name, default) in Endpoint::of(format).protocol_headers.iter().chain([&json]) {
-        let of_client = request.headers().get(name).filter(|_| passes && name != json.0);
-        if let Some(value) = of_client.or(default).filter(|_| !post.has_header(name)) {
-            post = post.header(name, value);
+        if !post.has_header(name) {
+            let mut of_client =
+                request.headers().get_all(name).filter(|_| passes && name != json.0);
+            let values = of_client.next().or(default).into_iter().chain(of_client);
+            post = values.fold(post, |post, value| post.append_header(name, value));
         }
     }
     post.body(body)

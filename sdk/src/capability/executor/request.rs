@@ -3,7 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::protocol::{self, Conversation};
@@ -115,7 +116,7 @@ impl<'a> ExecuteRequest<'a> {
     /// Says whose account served a request that has no credential, for the usage records of v8
     /// hosts. The first call counts, and in a stream it must come before the first send.
     pub fn attribute_usage(&self, attribution: Attribution) {
-        self.attribution.0.get_or_init(|| attribution);
+        self.attribution.0.get_or_init(|| attribution.0);
     }
 }
 
@@ -138,26 +139,22 @@ impl<'a> ForwardedRequest<'a> {
 }
 
 /// The account that served a request. See [`ExecuteRequest::attribute_usage`].
-#[derive(Clone, Debug, Serialize)]
-pub struct Attribution {
-    auth_index: String,
-    auth_type: String,
-    source: String,
-}
+#[derive(Clone, Debug)]
+pub struct Attribution(Value);
 
 impl Attribution {
     /// A stable handle for the account, its type, such as `oauth` or `apikey`, and its name in reports.
     pub fn new(index: &str, credential_type: &str, name: &str) -> Self {
-        Self { auth_index: index.into(), auth_type: credential_type.into(), source: name.into() }
+        Self(json!({ "auth_index": index, "auth_type": credential_type, "source": name }))
     }
 }
 
 /// Filled by the handler, never by the host, and read when the host's call returns.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AttributionSlot(Arc<OnceLock<Attribution>>);
+pub(crate) struct AttributionSlot(Arc<OnceLock<Value>>);
 
 impl AttributionSlot {
-    pub fn get(&self) -> Option<Attribution> {
+    pub fn get(&self) -> Option<Value> {
         self.0.get().cloned()
     }
 }

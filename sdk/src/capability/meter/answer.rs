@@ -8,7 +8,7 @@ use crate::capability::change::Patch;
 use crate::capability::{Reply, reply};
 use crate::error::Result;
 use crate::types::Body;
-use crate::wire::{Base64, envelope};
+use crate::wire::{Base64, Decode, envelope};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -17,7 +17,7 @@ pub(super) struct Answer<'a> {
     envelope: &'a [u8],
     #[serde(rename = "Terminate", alias = "DropChunk")]
     pub goes_no_further: bool,
-    #[serde(rename = "Body", borrow)]
+    #[serde(rename = "Body", borrow, deserialize_with = "Decode::decode")]
     body: Body<'a>,
     body_edits: Vec<Patch>,
 }

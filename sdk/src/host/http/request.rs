@@ -30,7 +30,7 @@ pub struct HttpRequest<'a> {
 }
 
 /// How a request looks on the wire, for upstreams that check. Needs host v8.0.44.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct WireProfile {
     /// Never use HTTP/2.
@@ -38,7 +38,6 @@ pub struct WireProfile {
     /// Do not ask for gzip.
     pub disable_auto_compression: bool,
     /// Header names, in the order and case to send them.
-    #[serde(rename = "header_profile")]
     pub header_order: Vec<String>,
 }
 
@@ -65,6 +64,12 @@ impl<'a> HttpRequest<'a> {
     /// Sets a header. One of the same name in the credential's `headers` wins over it.
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.message.headers.set(name, value);
+        self
+    }
+
+    /// Adds a value to a header, after those that it has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        self.message.headers.append(name, value);
         self
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use cliproxy_abi::{feature, method};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::stream::{Opened, Source};
 use super::{Message, WireProfile, without_credentials};
@@ -31,7 +31,7 @@ struct Outgoing<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     operation_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    wire_profile: Option<&'a WireProfile>,
+    wire_profile: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     own_route: Option<&'a str>,
     method: &'a str,
@@ -98,7 +98,7 @@ impl HostRequest {
         Outgoing {
             host_callback_id: &self.callback_id,
             operation_id,
-            wire_profile: self.wire_profile.as_ref(),
+            wire_profile: self.wire_profile.as_ref().map(spell),
             own_route: self.own_route.as_deref(),
             method: method.as_str(),
             url,
@@ -112,6 +112,14 @@ impl Source for Watched {
     fn chunk(&mut self) -> Result<Option<Bytes>> {
         Watched::chunk(self)
     }
+}
+
+fn spell(profile: &WireProfile) -> Value {
+    json!({
+        "http1_only": profile.http1_only,
+        "disable_auto_compression": profile.disable_auto_compression,
+        "header_profile": profile.header_order,
+    })
 }
 
 /// The host's message quotes the URL, whose query or user part may hold a key.

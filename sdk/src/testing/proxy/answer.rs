@@ -10,6 +10,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::Received;
+use crate::testing::go::{self, Pairs};
 
 type Step = Box<dyn FnOnce(&mut Sender) -> io::Result<()> + Send>;
 
@@ -26,7 +27,7 @@ pub fn chat_chunk(delta: Value, finish_reason: Option<&str>) -> Value {
 #[must_use]
 pub struct Answer {
     status: u16,
-    headers: String,
+    headers: Pairs,
     steps: Vec<Step>,
     cut: bool,
 }
@@ -34,7 +35,7 @@ pub struct Answer {
 impl Answer {
     /// A reply with no body yet.
     pub fn status(status: u16) -> Self {
-        Self { status, headers: String::new(), steps: Vec::new(), cut: false }
+        Self { status, headers: Pairs::new(), steps: Vec::new(), cut: false }
     }
 
     /// A whole JSON reply.
@@ -69,9 +70,15 @@ impl Answer {
             .data("[DONE]")
     }
 
-    /// Adds a header.
+    /// Sets a header.
     pub fn header(mut self, name: &str, value: &str) -> Self {
-        self.headers += &format!("{name}: {value}\r\n");
+        go::set_header(&mut self.headers, name, value);
+        self
+    }
+
+    /// Adds a value to a header, after those that it has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        go::append_header(&mut self.headers, name, value);
         self
     }
 
@@ -121,6 +128,8 @@ impl Answer {
     pub(super) fn write(self, socket: TcpStream) -> io::Result<()> {
         let mut out = Sender(socket);
         let Self { status, headers, steps, cut } = self;
+        let headers: String =
+            headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let framing = "connection: close\r\ntransfer-encoding: chunked\r\n\r\n";
         out.0.write_all(format!("HTTP/1.1 {status} Mock\r\n{headers}{framing}").as_bytes())?;
         steps.into_iter().try_for_each(|step| step(&mut out))?;

@@ -107,9 +107,13 @@ impl Call {
 
     /// Sets a header.
     pub fn header(self, name: &str, value: &str) -> Self {
-        let mut call = self.without(name);
-        call.headers.push((name.into(), value.into()));
-        call
+        self.without(name).append_header(name, value)
+    }
+
+    /// Adds a value to a header, after those that it has.
+    pub fn append_header(mut self, name: &str, value: &str) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
     }
 
     /// Sets the bearer token.

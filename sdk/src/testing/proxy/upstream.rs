@@ -13,6 +13,7 @@ use std::{
 use serde_json::Value;
 
 use super::{Answer, PATIENCE, reply::parse};
+use crate::testing::go;
 
 type Handler = dyn Fn(&Received) -> Answer + Send + Sync;
 
@@ -119,8 +120,12 @@ pub struct Received {
 impl Received {
     /// A header's first value.
     pub fn header(&self, name: &str) -> Option<&str> {
-        let found = self.headers.iter().find(|(other, _)| other.eq_ignore_ascii_case(name));
-        found.map(|(_, value)| &**value)
+        go::header(&self.headers, name)
+    }
+
+    /// Each value of a header.
+    pub fn header_values(&self, name: &str) -> Vec<&str> {
+        go::header_values(&self.headers, name)
     }
 
     /// The bearer token; empty if there is none.

@@ -71,8 +71,11 @@ impl Options {
         if self.stream {
             request = request.stream();
         }
-        for (name, value) in &self.header {
-            request = request.header(name, value);
+        for (at, (name, value)) in self.header.iter().enumerate() {
+            request = match self.header[..at].iter().any(|it| it.0.eq_ignore_ascii_case(name)) {
+                true => request.append_header(name, value),
+                false => request.header(name, value),
+            };
         }
         if let Some(credential) = credential {
             host.add_credential(credential.clone());

@@ -196,5 +196,5 @@ fn reply(Upstream { status, headers, body, error, .. }: &Upstream) -> TestReply 
         None => reply,
     };
     let reply = reply.status(status.unwrap_or(200));
-    headers.iter().fold(reply, |reply, (name, value)| reply.header(name, value))
+    headers.iter().fold(reply, |reply, (name, value)| reply.append_header(name, value))
 }

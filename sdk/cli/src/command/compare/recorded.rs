@@ -112,7 +112,10 @@ fn with_fields(mut request: TestRequest, fields: &Value) -> TestRequest {
         })
     };
     for (name, values) in values("Headers").chain(values("RequestHeaders")) {
-        request = request.header(name, &values.join(", "));
+        let Some((first, rest)) = values.split_first() else { continue };
+        request = rest
+            .iter()
+            .fold(request.header(name, first), |it, value| it.append_header(name, value));
     }
     for (name, values) in values("Query") {
         request = values.iter().fold(request, |request, value| request.query(name, value));

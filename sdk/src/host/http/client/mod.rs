@@ -83,7 +83,7 @@ impl OwnRequest {
         let (head, body) = call.judge(self.follow(&agent, deadline))?.into_parts();
         let mut headers = Headers::default();
         for (name, value) in &head.headers {
-            headers.add(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
+            headers.append(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
         }
         let body = Body { reader: body.into_reader(), buffer: Vec::new(), call, failure: None };
         Ok((head.status, headers, body))
