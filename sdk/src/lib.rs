@@ -19,7 +19,7 @@
 //! Handlers are synchronous and run on many threads at once. They reach the host through
 //! [`Context`], and its log through the [`log`] crate's macros.
 //!
-//! The guide, `docs/guide.md` in the repository, goes from nothing to a published plugin.
+//! The [guide] goes from nothing to a published plugin.
 //!
 //! # By task
 //!
@@ -159,6 +159,14 @@ pub use types::{
     Body, Credential, Edit, Event, Fields, Format, Headers, HostSettings, Model, Query,
     RequestMetadata, Response, Secret, ThinkingSupport,
 };
+
+#[cfg(all(doc, not(doctest)))]
+#[doc = include_str!("../guide.md")]
+///
+/// The rest of the manual is in the repository's `docs` folder. Links to it are plain text here.
+///
+/// <style>.docblock a[href*=".md"] { color: inherit; pointer-events: none }</style>
+pub mod guide {}
 
 /// The types that every plugin uses, and the commonest capabilities. Import the others by name.
 pub mod prelude {

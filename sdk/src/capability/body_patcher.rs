@@ -16,6 +16,23 @@ use crate::types::{Body, Edit};
 /// From v8.0.47 the host passes the body with no JSON or base64 around it and takes back only the
 /// changed ranges. On older hosts this runs as a request interceptor.
 ///
+/// ```
+/// use cliproxy_sdk::{BodyPatcher, body_patcher, prelude::*, testing::*};
+///
+/// #[body_patcher]
+/// struct Anonymous;
+///
+/// impl BodyPatcher for Anonymous {
+///     fn patch_body(&self, _: &Context, _: &Body) -> Result<Edit> {
+///         Ok(Edit::new().remove("user"))
+///     }
+/// }
+///
+/// let request = TestRequest::new("openai", json!({"model": "m", "user": "ann"}));
+/// let sent = Harness::new::<Anonymous>("").intercept_before(&request);
+/// assert_eq!(sent.json(), json!({"model": "m"}));
+/// ```
+///
 /// Goes with [`#[body_patcher]`](macro@crate::body_patcher).
 #[diagnostic::on_unimplemented(
     message = "`#[body_patcher]` needs `impl BodyPatcher for {Self}`",

@@ -19,6 +19,25 @@ use crate::wire::{Blank, List, Text, base64::Skipped, message};
 /// After an error or a panic the client gets an error event and no more content, unless the
 /// attribute says `on_error = "pass"`.
 ///
+/// ```
+/// use cliproxy_sdk::{Chunk, ChunkChange, ChunkInterceptor, chunk_interceptor};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[chunk_interceptor]
+/// struct NoComments;
+///
+/// impl ChunkInterceptor for NoComments {
+///     fn intercept_chunk(&self, _: &Context, chunk: &Chunk) -> Result<ChunkChange> {
+///         let is_comment = chunk.body().text()?.trim() == ": ping";
+///         Ok(if is_comment { ChunkChange::Drop } else { ChunkChange::Keep })
+///     }
+/// }
+///
+/// let request = TestRequest::prompt("anthropic", "hi").stream();
+/// let got = Harness::new::<NoComments>("").intercept_chunks(&request, [": ping\n\n", "data: {}\n\n"]);
+/// assert_eq!(got.chunks(), ["data: {}\n\n"]);
+/// ```
+///
 /// Goes with [`#[chunk_interceptor]`](macro@crate::chunk_interceptor).
 #[diagnostic::on_unimplemented(
     message = "`#[chunk_interceptor]` needs `impl ChunkInterceptor for {Self}`",

@@ -15,6 +15,27 @@ use crate::wire::{Base64, Decoded, List, Text, message};
 
 /// Adds flags to the proxy's command line. Given one of them, the proxy runs the plugin and exits.
 ///
+/// ```
+/// use cliproxy_sdk::{Command, CommandLine, Flag, Output, command_line, prelude::*, testing::*};
+///
+/// #[command_line]
+/// struct Count;
+///
+/// impl CommandLine for Count {
+///     fn flags(&self) -> Vec<Flag> {
+///         vec![Flag::switch("count-credentials", "Prints how many credentials there are")]
+///     }
+///
+///     fn run(&self, cx: &Context, _: &Command) -> Result<Output> {
+///         Ok(Output::new().line(cx.credentials().list()?.len()))
+///     }
+/// }
+///
+/// let host = Harness::new::<Count>("");
+/// host.add_credential("a.json");
+/// assert_eq!(host.command(["-count-credentials"]).unwrap().stdout, "1\n");
+/// ```
+///
 /// Goes with [`#[command_line]`](macro@crate::command_line).
 #[diagnostic::on_unimplemented(
     message = "`#[command_line]` needs `impl CommandLine for {Self}`",

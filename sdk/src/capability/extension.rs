@@ -13,7 +13,7 @@ use crate::wire::{Text, message};
 /// and [`Context::call`] makes a new host call.
 ///
 /// ```
-/// use cliproxy_sdk::{Extension, Extensions, extension, prelude::*};
+/// use cliproxy_sdk::{Extension, Extensions, extension, prelude::*, testing::*};
 ///
 /// #[extension]
 /// struct Greeter;
@@ -24,6 +24,9 @@ use crate::wire::{Text, message};
 ///         extensions.method("greeter.greet", |_, _, request: Value| Ok(json!({ "hello": request["name"] })));
 ///     }
 /// }
+///
+/// let reply = Harness::new::<Greeter>("").call("greeter.greet", json!({"name": "you"}));
+/// assert_eq!(reply.unwrap()["hello"], "you");
 /// ```
 ///
 /// Goes with [`#[extension]`](macro@crate::extension).

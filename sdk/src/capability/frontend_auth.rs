@@ -13,6 +13,33 @@ use crate::wire::{Decoded, Text, message};
 
 /// Lets clients in, beside the proxy's `api-keys` or, with `exclusive`, in their place.
 ///
+/// ```
+/// use cliproxy_sdk::{FrontendAuth, FrontendRequest, Principal, frontend_auth};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[frontend_auth]
+/// struct Team {
+///     #[config]
+///     settings: Live<Settings>,
+/// }
+///
+/// impl FrontendAuth for Team {
+///     fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
+///         let offered = request.headers().bearer().unwrap_or_default();
+///         Ok(self.settings.get().key.matches(offered).then(|| Principal::new("team")))
+///     }
+/// }
+///
+/// #[derive(serde::Deserialize, Config)]
+/// struct Settings {
+///     key: Secret,
+/// }
+///
+/// let (host, request) = (Harness::new::<Team>("key: sesame"), TestRequest::chat("hi"));
+/// assert_eq!(host.authenticate(&request), Verdict::NotMine);
+/// assert_eq!(host.authenticate(&request.bearer("sesame")).principal(), Some("team"));
+/// ```
+///
 /// Goes with [`#[frontend_auth]`](macro@crate::frontend_auth).
 #[diagnostic::on_unimplemented(
     message = "`#[frontend_auth]` needs `impl FrontendAuth for {Self}`",

@@ -29,6 +29,21 @@ const BUILT_IN_PROVIDERS: [&str; 9] = [
 
 /// Adds models to the proxy's list. The host asks again after every reload.
 ///
+/// ```
+/// use cliproxy_sdk::{ModelRegistrar, model_registrar, prelude::*, testing::*};
+///
+/// #[model_registrar]
+/// struct Catalog;
+///
+/// impl ModelRegistrar for Catalog {
+///     fn models(&self, _: &Context) -> Result<Vec<Model>> {
+///         Ok(vec![Model::from("acme-1").with_limits(200_000, 8_000)])
+///     }
+/// }
+///
+/// assert_eq!(Harness::new::<Catalog>("").models().unwrap(), ["acme-1"]);
+/// ```
+///
 /// Goes with [`#[model_registrar]`](macro@crate::model_registrar).
 #[diagnostic::on_unimplemented(
     message = "`#[model_registrar]` needs `impl ModelRegistrar for {Self}`",

@@ -11,6 +11,26 @@ use crate::wire::{List, Text, is_default, message};
 
 /// Decides where a request goes, before the host looks its model up.
 ///
+/// ```
+/// use cliproxy_sdk::{ModelRouter, Route, RouteRequest, model_router, prelude::*, testing::*};
+///
+/// #[model_router]
+/// struct Alias;
+///
+/// impl ModelRouter for Alias {
+///     fn route(&self, _: &Context, request: &RouteRequest) -> Result<Route> {
+///         Ok(match request.requested_model() {
+///             "fast" => Route::provider("gemini").model("flash"),
+///             _ => Route::pass(),
+///         })
+///     }
+/// }
+///
+/// let request = TestRequest::chat("hi").model("fast").providers(["gemini"]);
+/// let routed = Harness::new::<Alias>("").route(&request);
+/// assert_eq!(routed, Routed::Provider { name: "gemini".into(), model: "flash".into() });
+/// ```
+///
 /// Goes with [`#[model_router]`](macro@crate::model_router).
 #[diagnostic::on_unimplemented(
     message = "`#[model_router]` needs `impl ModelRouter for {Self}`",

@@ -14,8 +14,28 @@ use crate::host::Context;
 use crate::types::{Body, Credential, Fields, Headers, HostSettings, credential_of};
 use crate::wire::{Text, is_default, message, time};
 
-/// Reports the quota of the plugin's providers' credentials to the management UI. Needs a host
+/// Reports the quota of the plugin's providers' credentials to the management panel. Needs a host
 /// from about v7.2.159.
+///
+/// ```
+/// use cliproxy_sdk::{Quota, QuotaBucket, QuotaProvider, QuotaRequest, quota_provider};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[quota_provider(provider = "acme")]
+/// struct Acme;
+///
+/// impl QuotaProvider for Acme {
+///     fn quota(&self, cx: &Context, _: &QuotaRequest) -> Result<Quota> {
+///         let left = cx.http().get("https://acme.example/left").send()?.error_for_status()?.json()?;
+///         Ok(Quota::new().plan("pro").group("All models", [QuotaBucket::new("5h", left)]))
+///     }
+/// }
+///
+/// let host = Harness::new::<Acme>("");
+/// host.on_http("/left", TestReply::new("0.25"));
+/// let quota = host.quota(&"a.json".into()).unwrap();
+/// assert_eq!(quota["groups"][0]["buckets"][0]["remainingFraction"], 0.25);
+/// ```
 ///
 /// Goes with [`#[quota_provider]`](macro@crate::quota_provider).
 #[diagnostic::on_unimplemented(

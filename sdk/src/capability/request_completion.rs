@@ -14,6 +14,25 @@ use crate::wire::{Text, View, message, time::Time};
 /// Hears of every request's end, unlike a [`UsageObserver`](crate::UsageObserver), whose records
 /// the host can lose. Needs host v7.2.103.
 ///
+/// ```
+/// use cliproxy_sdk::{CompletedRequest, RequestCompletion, request_completion};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[request_completion]
+/// struct Endings;
+///
+/// impl RequestCompletion for Endings {
+///     fn complete(&self, _: &Context, request: &CompletedRequest) -> Result<()> {
+///         log::info!("{}: {:?}", request.model(), request.outcome());
+///         Ok(())
+///     }
+/// }
+///
+/// let host = Harness::new::<Endings>("");
+/// host.serve(&TestRequest::chat("hi").model("m").leaves_after(0));
+/// assert!(host.logged("m: Canceled"));
+/// ```
+///
 /// Goes with [`#[request_completion]`](macro@crate::request_completion).
 #[diagnostic::on_unimplemented(
     message = "`#[request_completion]` needs `impl RequestCompletion for {Self}`",

@@ -14,6 +14,26 @@ use crate::wire::{Base64, Text, message};
 
 /// Changes or refuses a request, before or after the host chooses its credential.
 ///
+/// ```
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[request_interceptor]
+/// struct Teams;
+///
+/// impl RequestInterceptor for Teams {
+///     fn intercept_request(&self, _: &Context, request: &InterceptRequest) -> Result<RequestChange> {
+///         Ok(match request.headers().get("x-team") {
+///             Some(team) => Edit::new().set("user", team).into(),
+///             None => RequestChange::refuse(StatusCode::FORBIDDEN, "name your team"),
+///         })
+///     }
+/// }
+///
+/// let (host, request) = (Harness::new::<Teams>(""), TestRequest::chat("hi"));
+/// assert_eq!(host.intercept_before(&request).status(), 403);
+/// assert_eq!(host.intercept_before(&request.header("x-team", "a")).json()["user"], "a");
+/// ```
+///
 /// Goes with [`#[request_interceptor]`](macro@crate::request_interceptor).
 #[diagnostic::on_unimplemented(
     message = "`#[request_interceptor]` needs `impl RequestInterceptor for {Self}`",

@@ -10,6 +10,27 @@ use crate::types::Edit;
 
 /// Adjusts a request after the host has translated it.
 ///
+/// ```
+/// use cliproxy_sdk::{RequestNormalizer, RequestPayload, request_normalizer};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[request_normalizer]
+/// struct Priority;
+///
+/// impl RequestNormalizer for Priority {
+///     fn normalize_request(&self, _: &Context, request: &RequestPayload) -> Result<Edit> {
+///         Ok(match request.upstream_format() {
+///             Format::Codex => Edit::new().set("service_tier", "priority"),
+///             _ => Edit::new(),
+///         })
+///     }
+/// }
+///
+/// let request = TestRequest::chat("hi").upstream("codex");
+/// let sent = Harness::new::<Priority>("").normalize_request(&request);
+/// assert_eq!(sent.json()["service_tier"], "priority");
+/// ```
+///
 /// Goes with [`#[request_normalizer]`](macro@crate::request_normalizer).
 #[diagnostic::on_unimplemented(
     message = "`#[request_normalizer]` needs `impl RequestNormalizer for {Self}`",

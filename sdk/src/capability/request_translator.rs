@@ -10,6 +10,27 @@ use crate::wire::{Text, message};
 
 /// Translates a request. The host asks only for pairs that it has no translator for.
 ///
+/// ```
+/// use cliproxy_sdk::{Conversation, RequestPayload, RequestTranslator, request_translator};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[request_translator]
+/// struct ToPlain;
+///
+/// impl RequestTranslator for ToPlain {
+///     fn translate_request(&self, _: &Context, request: &RequestPayload) -> Result<Edit> {
+///         if request.upstream_format().name() != "plain" {
+///             return Ok(Edit::new());
+///         }
+///         let conversation = Conversation::parse(&request.client_format(), request.body())?;
+///         Ok(Edit::replace(conversation.last_user_text()))
+///     }
+/// }
+///
+/// let request = TestRequest::chat("hi").upstream("plain");
+/// assert_eq!(Harness::new::<ToPlain>("").translate_request(&request).text(), "hi");
+/// ```
+///
 /// Goes with [`#[request_translator]`](macro@crate::request_translator).
 #[diagnostic::on_unimplemented(
     message = "`#[request_translator]` needs `impl RequestTranslator for {Self}`",

@@ -15,6 +15,24 @@ use crate::wire::{Text, message};
 /// Changes a successful reply that is not streamed. With `model_lists` on the attribute, v8 hosts
 /// also give it their answers to `GET /v1/models`.
 ///
+/// ```
+/// use cliproxy_sdk::{InterceptResponse, ResponseChange, ResponseInterceptor, response_interceptor};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[response_interceptor]
+/// struct AsAsked;
+///
+/// impl ResponseInterceptor for AsAsked {
+///     fn intercept_response(&self, _: &Context, response: &InterceptResponse) -> Result<ResponseChange> {
+///         Ok(Edit::new().set("model", response.requested_model()).into())
+///     }
+/// }
+///
+/// let request = TestRequest::chat("hi").model("fast");
+/// let got = Harness::new::<AsAsked>("").intercept_response(&request, json!({"model": "flash"}));
+/// assert_eq!(got.json()["model"], "fast");
+/// ```
+///
 /// Goes with [`#[response_interceptor]`](macro@crate::response_interceptor).
 #[diagnostic::on_unimplemented(
     message = "`#[response_interceptor]` needs `impl ResponseInterceptor for {Self}`",

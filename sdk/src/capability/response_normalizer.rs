@@ -11,6 +11,24 @@ use crate::types::Edit;
 /// Adjusts a reply, or each chunk of one. The attribute's `phase` says which methods are called,
 /// and a plugin that lacks one of those does not build. After an error the reply goes on unchanged.
 ///
+/// ```
+/// use cliproxy_sdk::{ResponseNormalizer, ResponsePayload, response_normalizer};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[response_normalizer(phase = "after")]
+/// struct Tidy;
+///
+/// impl ResponseNormalizer for Tidy {
+///     fn after_translation(&self, _: &Context, response: &ResponsePayload) -> Result<Edit> {
+///         response.edit_objects(|_| Ok(Edit::new().remove("system_fingerprint")))
+///     }
+/// }
+///
+/// let reply = json!({"id": "r", "system_fingerprint": "fp"});
+/// let got = Harness::new::<Tidy>("").normalize_after(&TestRequest::chat("hi"), reply);
+/// assert_eq!(got.json(), json!({"id": "r"}));
+/// ```
+///
 /// Goes with [`#[response_normalizer]`](macro@crate::response_normalizer).
 #[diagnostic::on_unimplemented(
     message = "`#[response_normalizer]` needs `impl ResponseNormalizer for {Self}`",

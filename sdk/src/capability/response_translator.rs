@@ -11,6 +11,28 @@ use crate::wire::{Text, message};
 /// Translates a reply, or each chunk of one. The host asks only for pairs that it has no
 /// translator for.
 ///
+/// ```
+/// use cliproxy_sdk::{ResponsePayload, ResponseTranslator, response_translator};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[response_translator]
+/// struct FromPlain;
+///
+/// impl ResponseTranslator for FromPlain {
+///     fn translate_response(&self, _: &Context, response: &ResponsePayload) -> Result<Edit> {
+///         if response.upstream_format().name() != "plain" || response.is_stream() {
+///             return Ok(Edit::new());
+///         }
+///         let write = |out: &mut Writer| out.text(response.body().text()?);
+///         Writer::whole(&response.client_format(), response.model(), write).map(Edit::replace)
+///     }
+/// }
+///
+/// let request = TestRequest::chat("hi").upstream("plain");
+/// let got = Harness::new::<FromPlain>("").translate_response(&request, "hello");
+/// assert_eq!(got.content(), "hello");
+/// ```
+///
 /// Goes with [`#[response_translator]`](macro@crate::response_translator).
 #[diagnostic::on_unimplemented(
     message = "`#[response_translator]` needs `impl ResponseTranslator for {Self}`",

@@ -23,7 +23,7 @@ use crate::types::{Edit, Event};
 /// same passages.
 ///
 /// ```
-/// use cliproxy_sdk::{Chunk, Passage, StreamRewriter, prelude::*, stream_rewriter};
+/// use cliproxy_sdk::{Chunk, Passage, StreamRewriter, prelude::*, stream_rewriter, testing::*};
 ///
 /// #[stream_rewriter]
 /// struct Dashes;
@@ -40,6 +40,11 @@ use crate::types::{Edit, Event};
 ///         Ok(())
 ///     }
 /// }
+///
+/// let chunk = |text| json!({"choices": [{"index": 0, "delta": {"content": text}}]});
+/// let request = TestRequest::chat("hi").stream();
+/// let got = Harness::new::<Dashes>("").intercept_chunks(&request, ["a-", "-b"].map(chunk));
+/// assert_eq!(got.content(), "a—b");
 /// ```
 ///
 /// Goes with [`#[stream_rewriter]`](macro@crate::stream_rewriter).

@@ -10,6 +10,23 @@ use crate::wire::{Text, View, message};
 
 /// Writes the host's thinking settings in the way that this plugin's provider takes them.
 ///
+/// ```
+/// use cliproxy_sdk::{Thinking, ThinkingApplier, ThinkingRequest, thinking_applier};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[thinking_applier]
+/// struct Acme;
+///
+/// impl ThinkingApplier for Acme {
+///     fn apply_thinking(&self, _: &Context, request: &ThinkingRequest) -> Result<Edit> {
+///         Ok(Edit::new().set("enable_thinking", request.thinking() != Thinking::Off))
+///     }
+/// }
+///
+/// let sent = Harness::new::<Acme>("").think(&TestRequest::chat("hi"), "high");
+/// assert_eq!(sent.json()["enable_thinking"], true);
+/// ```
+///
 /// Goes with [`#[thinking_applier]`](macro@crate::thinking_applier).
 #[diagnostic::on_unimplemented(
     message = "`#[thinking_applier]` needs `impl ThinkingApplier for {Self}`",

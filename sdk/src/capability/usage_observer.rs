@@ -19,6 +19,24 @@ use crate::wire::{Text, View, message};
 /// plugin executors that are reached through a credential. To count requests or tokens, use
 /// a [`Meter`](crate::Meter).
 ///
+/// ```
+/// use cliproxy_sdk::{UsageObserver, UsageRecord, prelude::*, testing::*, usage_observer};
+///
+/// #[usage_observer]
+/// struct Tokens;
+///
+/// impl UsageObserver for Tokens {
+///     fn observe_usage(&self, _: &Context, record: &UsageRecord) -> Result<()> {
+///         log::info!("{} tokens", record.tokens().total());
+///         Ok(())
+///     }
+/// }
+///
+/// let host = Harness::new::<Tokens>("");
+/// host.usage(&TestRequest::chat("hi").tokens(9, 2)).unwrap();
+/// assert!(host.logged("11 tokens"));
+/// ```
+///
 /// Goes with [`#[usage_observer]`](macro@crate::usage_observer).
 #[diagnostic::on_unimplemented(
     message = "`#[usage_observer]` needs `impl UsageObserver for {Self}`",

@@ -10,6 +10,25 @@ use crate::wire::{Text, message};
 
 /// Sees each event of an upstream's WebSocket. The stream waits for it. Needs host v7.2.144.
 ///
+/// ```
+/// use cliproxy_sdk::{WebSocketEvent, WebSocketObserver, websocket_observer};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[websocket_observer]
+/// struct Events;
+///
+/// impl WebSocketObserver for Events {
+///     fn observe_event(&self, _: &Context, event: &WebSocketEvent) -> Result<()> {
+///         log::info!("saw {}", event.event_type());
+///         Ok(())
+///     }
+/// }
+///
+/// let host = Harness::new::<Events>("");
+/// host.websocket_event(&TestRequest::chat("hi"), json!({"type": "response.created"})).unwrap();
+/// assert!(host.logged("saw response.created"));
+/// ```
+///
 /// Goes with [`#[websocket_observer]`](macro@crate::websocket_observer).
 #[diagnostic::on_unimplemented(
     message = "`#[websocket_observer]` needs `impl WebSocketObserver for {Self}`",

@@ -130,7 +130,7 @@ fn check_state(state: &str) -> Result<()> {
     }
 }
 
-/// How a login is shown in the management UI.
+/// How a login is shown in the management panel.
 #[derive(Clone, Debug)]
 pub struct LoginLabel {
     pub(super) name: String,

@@ -32,7 +32,7 @@ use crate::wire::Base64;
 /// [`execute_stream`](Self::execute_stream) to handle the bytes of a format yourself.
 ///
 /// ```
-/// use cliproxy_sdk::prelude::*;
+/// use cliproxy_sdk::{prelude::*, testing::*};
 ///
 /// #[executor(models = ["shout"])]
 /// struct Shout;
@@ -42,6 +42,9 @@ use crate::wire::Base64;
 ///         out.text(request.conversation()?.last_user_text().to_uppercase())
 ///     }
 /// }
+///
+/// let request = TestRequest::prompt("anthropic", "hi").model("shout").stream();
+/// assert_eq!(Harness::new::<Shout>("").serve(&request).content(), "HI");
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`#[executor]` needs `impl Executor for {Self}`",

@@ -19,6 +19,22 @@ use crate::wire::{Text, message};
 
 /// Adds routes to the management API, and pages to its UI.
 ///
+/// ```
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[management]
+/// struct Status;
+///
+/// impl Management for Status {
+///     fn routes(routes: &mut Routes<Self>) {
+///         routes.get("count", |_, cx, ()| Ok(cx.credentials().list()?.len()));
+///     }
+/// }
+///
+/// let host = Harness::plugin::<Status>().id("status").credential("a.json").start().unwrap();
+/// assert_eq!(host.manage(&TestRequest::get("/plugins/status/count")).json(), 1);
+/// ```
+///
 /// Goes with [`#[management]`](macro@crate::management).
 #[diagnostic::on_unimplemented(
     message = "`#[management]` needs `impl Management for {Self}`",

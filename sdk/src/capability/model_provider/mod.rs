@@ -15,6 +15,26 @@ use crate::types::{HostSettings, Model, Response};
 /// Lists the models of each credential, and those that need none. The host then ignores a
 /// [`ModelRegistrar`](super::model_registrar::ModelRegistrar).
 ///
+/// ```
+/// use cliproxy_sdk::{CredentialRequest, ModelList, ModelProvider, model_provider};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[model_provider(provider = "acme")]
+/// struct Acme;
+///
+/// impl ModelProvider for Acme {
+///     fn credential_models(&self, cx: &Context, request: &CredentialRequest) -> Result<ModelList> {
+///         let key = Secret::from(request.credential().metadata().text("api_key").unwrap_or_default());
+///         ModelList::from_response(cx.http().get("https://acme.example/models").bearer(&key).send()?)
+///     }
+/// }
+///
+/// let host = Harness::new::<Acme>("");
+/// host.on_http("/models", TestReply::new(json!({"data": [{"id": "acme-1"}]})));
+/// let file = TestCredential::new("a.json", json!({"type": "acme", "api_key": "k"}));
+/// assert_eq!(host.models_for(&file).unwrap(), ["acme-1"]);
+/// ```
+///
 /// Goes with [`#[model_provider]`](macro@crate::model_provider).
 #[diagnostic::on_unimplemented(
     message = "`#[model_provider]` needs `impl ModelProvider for {Self}`",
