@@ -2,10 +2,9 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{code, device};
+use super::{code, device, exchange::text};
 use crate::capability::auth_provider::{Account, CredentialRequest, Login, LoginPoll, LoginStart};
 use crate::error::Result;
 use crate::host::{Context, HttpRequest};
@@ -58,7 +57,8 @@ pub struct OAuth {
     pub(super) redirect_url: Option<String>,
     /// Of the request that starts a login.
     pub(super) params: Params,
-    pub(super) kept: Vec<String>,
+    /// The file's name for each field of a reply that is written to it.
+    pub(super) kept: BTreeMap<String, String>,
     pub(super) on_request: Option<Box<RequestHook>>,
     pub(super) on_reply: Option<Box<ReplyHook>>,
 }
@@ -106,7 +106,7 @@ impl OAuth {
             userinfo_url: None,
             redirect_url: None,
             params: Params::new(),
-            kept: Vec::new(),
+            kept: ["access_token", "refresh_token"].map(|name| (name.into(), name.into())).into(),
             on_request: None,
             on_reply: None,
         }
@@ -139,9 +139,28 @@ impl OAuth {
         Self { redirect_url: url.map(String::from), ..self }
     }
 
-    /// Also writes this field of a token reply to the account's file.
-    pub fn keep(mut self, field: &str) -> Self {
-        self.kept.push(field.into());
+    /// Also writes this field of a token reply to the account's file. At a login it can come from
+    /// the userinfo endpoint or the ID token instead.
+    pub fn keep(self, field: &str) -> Self {
+        self.keep_as(field, field)
+    }
+
+    /// The same under another name, for files that already have their own. It also renames the two
+    /// tokens, and a refresh then reads its token from there.
+    ///
+    /// [`access_token`](super::access_token) and the host's refresh after a 401 know only the
+    /// standard names.
+    ///
+    /// ```
+    /// use cliproxy_sdk::oauth::OAuth;
+    ///
+    /// let oauth = OAuth::device("https://example.com/device", "https://example.com/token", "my-client")
+    ///     .userinfo_url("https://example.com/me")
+    ///     .keep_as("access_token", "acme_token")
+    ///     .keep_as("id", "acme_user");
+    /// ```
+    pub fn keep_as(mut self, field: &str, name: &str) -> Self {
+        self.kept.insert(field.into(), name.into());
         self
     }
 
@@ -179,17 +198,12 @@ impl OAuth {
     /// For [`AuthProvider::refresh`](crate::AuthProvider::refresh). An account with no refresh token
     /// stays as it is.
     pub fn refresh(&self, cx: &Context, request: &CredentialRequest) -> Result<Account> {
-        #[derive(Deserialize)]
-        struct File {
-            refresh_token: Option<Secret>,
-        }
-
-        let File { refresh_token } = request.credential().storage()?;
-        let Some(token) = refresh_token.filter(|token| !token.is_empty()) else {
+        let file: Value = request.credential().storage()?;
+        let Some(token) = text(&file, &self.kept["refresh_token"]) else {
             return Ok(Account::new());
         };
-        let params = [("grant_type", "refresh_token"), ("refresh_token", token.expose().trim())];
-        self.account(&self.post(cx, Step::Refresh, &self.token_url, params)?.granted()?)
+        let params = [("grant_type", "refresh_token"), ("refresh_token", token.trim())];
+        self.account(&self.post(cx, Step::Refresh, &self.token_url, params)?.granted()?, &[])
     }
 }
 

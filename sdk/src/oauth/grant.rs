@@ -14,27 +14,28 @@ use crate::host::Context;
 const ASSUMED_LIFETIME: Duration = Duration::from_secs(3600);
 
 impl OAuth {
-    pub(super) fn account(&self, grant: &Value) -> Result<Account> {
+    /// `user` holds what a login has learned of its user.
+    pub(super) fn account(&self, grant: &Value, user: &[Value]) -> Result<Account> {
         required(grant, "access_token")?;
-        let fields = ["access_token", "refresh_token"]
-            .into_iter()
-            .chain(self.kept.iter().map(String::as_str));
         // A provider that does not rotate the refresh token sends none, and the old one must stay.
-        let given = fields.filter(|field| !grant[field].is_null() && grant[field] != "");
-        let storage: Map<_, _> = given.map(|field| (field.into(), grant[field].clone())).collect();
+        let given = self.kept.iter().filter_map(|(field, name)| {
+            let mut values = [grant].into_iter().chain(user).map(|reply| &reply[field]);
+            Some((name.clone(), values.find(|value| !value.is_null() && *value != "")?.clone()))
+        });
+        let storage: Map<_, _> = given.collect();
         let lifetime = seconds(grant, "expires_in").filter(|lifetime| !lifetime.is_zero());
         Ok(Account::new().storage(&storage).expires_in(lifetime.unwrap_or(ASSUMED_LIFETIME)))
     }
 
     /// The grant cannot be asked for again, so an account whose owner is unknown is still saved.
     pub(super) fn new_account(&self, cx: &Context, grant: &Value) -> Result<Account> {
-        let account = self.account(grant)?;
         let user = self.userinfo_url.as_ref().and_then(|url| {
             let user = self.user(cx, url, grant);
             user.inspect_err(|error| log::warn!("asking who logged in: {error}")).ok()
         });
-        let claims = [user, id_token_claims(grant), Some(grant.clone())];
-        let claim = |name| claims.iter().flatten().find_map(|claims| text(claims, name));
+        let user: Vec<_> = user.into_iter().chain(id_token_claims(grant)).collect();
+        let account = self.account(grant, &user)?;
+        let claim = |name| user.iter().chain([grant]).find_map(|claims| text(claims, name));
         Ok(match claim("email").or_else(|| claim("sub")) {
             Some(owner) => account.name(owner).email(owner),
             None => account.name(&random()?.replace(['-', '_'], "")[..8]),

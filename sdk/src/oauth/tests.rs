@@ -127,3 +127,41 @@ fn an_odd_provider_is_adapted_and_its_grant_outlives_a_failed_userinfo() {
     );
     assert_eq!(host.http_requests()[0].json()["client_secret"], "the-secret");
 }
+
+#[auth_provider(provider = "acme")]
+#[plugin(export = false)]
+struct Renamed;
+
+impl OAuthProvider for Renamed {
+    fn oauth(&self) -> OAuth {
+        OAuth::authorization_code("https://acme.test/login", "https://acme.test/token", "client")
+            .userinfo_url("https://acme.test/me")
+            .keep_as("access_token", "key")
+            .keep_as("refresh_token", "renewal")
+            .keep_as("id", "user_id")
+            .keep("scope")
+    }
+}
+
+#[test]
+fn a_file_can_have_names_of_its_own_and_fields_of_the_user() {
+    let host = Harness::new::<Renamed>("");
+    let grant = json!({"access_token": "a1", "refresh_token": "r1", "scope": "granted"});
+    host.on_http("/token", TestReply::new(grant));
+    host.on_http("/token", TestReply::new(json!({"access_token": "a2"})));
+    host.on_http("/me", TestReply::new(json!({"id": 7, "sub": "dev", "scope": "other"})));
+    let fields = |file: &Value| {
+        assert_eq!((file.get("access_token"), file.get("refresh_token")), (None, None));
+        json!([file["key"], file["renewal"], file["user_id"], file["scope"]])
+    };
+
+    let login = host.start_login().unwrap();
+    host.return_from_login(&login, "the-code").unwrap();
+    let mut file = host.poll_login(&login).unwrap()["Auth"]["Metadata"].take();
+    assert_eq!(fields(&file), json!(["a1", "r1", 7, "granted"]));
+
+    file["type"] = "acme".into();
+    let refreshed = host.refresh(&TestCredential::new("dev.json", file)).unwrap();
+    assert!(host.http_requests()[2].text().ends_with("refresh_token=r1"));
+    assert_eq!(fields(&refreshed["Auth"]["Metadata"]), json!(["a2", "r1", 7, "granted"]));
+}
