@@ -1,7 +1,7 @@
 //! Accounts stay alive, and their files work as for the host's own providers.
 
 use std::sync::mpsc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use super::*;
 
@@ -79,6 +79,15 @@ fn models_come_back_with_a_provider_that_was_down_at_the_start() {
             });
         }
     });
+}
+
+#[test]
+fn the_host_refreshes_at_a_files_own_expiry_and_the_refresh_moves_it() {
+    let rig = Rig::start(3600, &[(FILE, fresh(json!({"expires_at": 1_600_000_000})))]);
+    wait_until("a refresh", || rig.file()["refresh_token"] == "refresh-1");
+    // Within half of the lifetime, the host would refresh again.
+    let due = SystemTime::now() + Duration::from_secs(1800);
+    assert!(UNIX_EPOCH + Duration::from_secs(rig.file()["expires_at"].as_u64().unwrap()) > due);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{AccountFile, Content};
+use super::{AccountFile, Content, expiry};
 use crate::error::{Error, Result};
 use crate::host::proxy_setting;
 use crate::types::Credential;
@@ -31,6 +31,7 @@ pub struct Account {
     attributes: Map<String, Value>,
     /// Keys of the host's record.
     record: Map<String, Value>,
+    expires: Option<SystemTime>,
     mistake: Option<Error>,
 }
 
@@ -98,7 +99,10 @@ impl Account {
     }
 
     /// Says that the token was just issued with this lifetime. It is refreshed when half has passed.
-    pub fn expires_in(self, lifetime: Duration) -> Self {
+    ///
+    /// A refresh also moves an expiry that the file has, such as `expired` or `expires_at`.
+    pub fn expires_in(mut self, lifetime: Duration) -> Self {
+        self.expires = SystemTime::now().checked_add(lifetime);
         let now = time::format(SystemTime::now()).ok();
         self.storage(
             &json!({ REFRESH_INTERVAL: (lifetime.as_secs() / 2).max(1), "last_refresh": now }),
@@ -107,6 +111,14 @@ impl Account {
 
     fn record(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.record.insert(key.into(), value.into());
+        self
+    }
+
+    /// As the refresh of a file with this `content`.
+    pub(super) fn renewing(mut self, content: &Content) -> Self {
+        for (field, value) in self.expires.into_iter().flat_map(|to| expiry::moved(content, to)) {
+            self.fields.entry(field).or_insert(value);
+        }
         self
     }
 
@@ -156,7 +168,7 @@ impl Account {
     }
 
     fn into_wire(self, provider: &str, mut content: Map<String, Value>) -> Result<Value> {
-        let Self { fields, mut attributes, mut record, mistake } = self;
+        let Self { fields, mut attributes, mut record, mistake, .. } = self;
         mistake.map_or(Ok(()), Err)?;
         content.extend(fields);
         attributes.entry(REFRESH_INTERVAL).or_insert(DEFAULT_REFRESH_SECONDS.into());

@@ -1,6 +1,7 @@
 //! Logging in to a provider, and keeping its credentials fresh.
 
 mod account;
+mod expiry;
 mod file;
 mod login;
 mod renewal;

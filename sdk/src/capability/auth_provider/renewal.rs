@@ -126,6 +126,7 @@ impl Renewals {
                 let cx = call.context("").acting_for(&request.auth_storage, &Headers::default());
                 let cx = cx.without_credential_headers().with_default_timeout(REFRESH_TIMEOUT);
                 let outcome = Error::catch(|| call.plugin()?.refresh(&cx, request));
+                let outcome = outcome.map(|account| account.renewing(&before));
                 last.insert(Attempt { before, outcome, ended: Instant::now(), is_ahead })
                     .outcome
                     .clone()?
