@@ -27,7 +27,7 @@
 //! |---|---|---|
 //! | Serve a model, or relay to an upstream | [`Executor`] | [`Writer`], [`Conversation`], [`protocol`] |
 //! | List models | [`ModelRegistrar`], [`ModelProvider`] | [`Model`] |
-//! | Log in to accounts, and report their quota | [`AuthProvider`], [`QuotaProvider`] | [`Account`], `oauth` |
+//! | Log in to accounts, and report their quota | [`AuthProvider`], [`QuotaProvider`] | [`Account`], `oauth`, [`cache`] |
 //! | Choose a request's credential or provider | [`Scheduler`], [`ModelRouter`] | [`Pick`], [`Route`] |
 //! | Let clients in | [`FrontendAuth`] | [`Secret`] |
 //! | Change or refuse a request | [`RequestInterceptor`], [`BodyPatcher`] | [`Edit`], [`Texts`] |
@@ -71,6 +71,7 @@
 #[cfg(test)]
 extern crate self as cliproxy_sdk;
 
+pub mod cache;
 mod capability;
 mod config;
 pub mod credential;

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod background;
+mod cache;
 mod compile_errors;
 mod completion;
 mod database;

@@ -41,6 +41,8 @@ pub(crate) struct Link {
     pub http: Network,
     /// Set by an executor, so that no other plugin links it.
     pub execution_failure: OnceLock<SpellFailure>,
+    /// How often a reload has changed the settings.
+    pub settings_changes: AtomicU32,
     in_flight: OnceLock<Arc<InFlight>>,
     schema: AtomicU32,
     /// From here on only log lines and the closing of streams get through.
@@ -68,6 +70,7 @@ impl Link {
             transport,
             home,
             execution_failure: OnceLock::new(),
+            settings_changes: 0.into(),
             in_flight: OnceLock::new(),
             schema: 1.into(),
             closing: false.into(),

@@ -3,6 +3,7 @@
 mod failure;
 mod manifest;
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use arc_swap::ArcSwapOption;
@@ -220,6 +221,7 @@ impl<P: Plugin> Runtime<P> {
         };
         if let Some((live, known)) = &mut current.settings {
             live.replace(settings);
+            self.link.settings_changes.fetch_add(1, SeqCst);
             *known = fingerprint;
             self.announce(Moment::SettingsChanged);
         } else {
