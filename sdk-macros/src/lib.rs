@@ -53,7 +53,8 @@ attributes! {
     /// - `all_priorities`: offers candidates of every priority (host v8.0.47).
     /// - `cancel`: calls `pick_canceled` (host v8.1.8).
     /// - `continuity`: calls `continuity` (host v8.0.77).
-    scheduler(all_priorities: Flag, cancel: Part, continuity: Part);
+    /// - `on_error = "pass"`: leaves the choice to the host when it fails or its settings are bad.
+    scheduler(all_priorities: Flag, cancel: Part, continuity: Part, on_error: ON_ERROR);
 
     /// Makes an `Executor` a plugin that answers model requests.
     ///

@@ -28,7 +28,7 @@
 //! | Serve a model, or relay to an upstream | [`Executor`] | [`Writer`], [`Conversation`], [`protocol`] |
 //! | List models | [`ModelRegistrar`], [`ModelProvider`] | [`Model`] |
 //! | Log in to accounts, and report their quota | [`AuthProvider`], [`QuotaProvider`] | [`Account`], `oauth`, [`cache`] |
-//! | Choose a request's credential or provider | [`Scheduler`], [`ModelRouter`] | [`Pick`], [`Route`] |
+//! | Choose a request's credential or provider | [`Scheduler`], [`ModelRouter`] | [`Pick`], [`Route`], [`sessions`], [`proxy_config`] |
 //! | Let clients in | [`FrontendAuth`] | [`Secret`] |
 //! | Change or refuse a request | [`RequestInterceptor`], [`BodyPatcher`] | [`Edit`], [`Texts`] |
 //! | Change a reply | [`ResponseInterceptor`], [`StreamRewriter`], [`ChunkInterceptor`] | [`Texts`], [`Passage`] |
@@ -36,7 +36,7 @@
 //! | Count and limit use | [`Meter`] | [`limits`], `database` |
 //! | Watch requests | [`RequestCompletion`], [`UsageObserver`], [`WebSocketObserver`] | [`PerRequest`] |
 //! | Add pages, routes or flags | [`Management`], [`CommandLine`] | [`Routes`] |
-//! | Work in the background | [`Lifecycle`] | [`Timers`], [`Saved`] |
+//! | Work in the background | [`Lifecycle`] | [`Timers`], [`timers`], [`Saved`] |
 //! | Use what a newer host has added | [`Extension`] | [`Context::call`] |
 //!
 //! # Cargo features
@@ -85,7 +85,9 @@ pub mod meter;
 #[cfg(feature = "oauth")]
 pub mod oauth;
 pub mod protocol;
+pub mod proxy_config;
 mod runtime;
+pub mod sessions;
 mod state;
 mod stream;
 pub mod sync;
@@ -168,6 +170,11 @@ pub use types::{
 ///
 /// <style>.docblock a[href*=".md"] { color: inherit; pointer-events: none }</style>
 pub mod guide {}
+
+/// Running a [`Lifecycle`]'s timer on demand.
+pub mod timers {
+    pub use crate::capability::lifecycle::Trigger;
+}
 
 /// The types that every plugin uses, and the commonest capabilities. Import the others by name.
 pub mod prelude {

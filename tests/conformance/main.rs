@@ -22,6 +22,7 @@ mod limits;
 mod management;
 mod meter;
 mod newer_hosts;
+mod pool;
 mod ports;
 mod providers;
 mod relay;

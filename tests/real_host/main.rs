@@ -9,6 +9,7 @@ mod http;
 mod interceptor_reply;
 mod oauth_provider;
 mod page;
+mod pool;
 mod ports;
 mod protocols;
 mod rig;

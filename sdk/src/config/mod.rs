@@ -10,11 +10,11 @@ mod keys;
 mod live;
 mod probe;
 mod problem;
-mod scalar;
+pub(crate) mod scalar;
 mod show;
 #[cfg(test)]
 mod tests;
-mod tree;
+pub(crate) mod tree;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 

@@ -28,7 +28,7 @@ pub use credentials::{
     Affinity, AffinityStatus, CredentialFile, CredentialInfo, CredentialModels, Credentials,
     RecentRequests,
 };
-pub(crate) use home::Home;
+pub(crate) use home::{Home, expand_home};
 pub(crate) use in_flight::{InFlight, Slot, Value};
 pub(crate) use link::{Lease, Link, Transport};
 pub use models::{ModelRequest, ModelStream, Models};

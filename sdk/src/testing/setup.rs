@@ -21,6 +21,7 @@ pub struct Setup {
     pub(super) id: String,
     pub(super) schema: u32,
     pub(super) config: String,
+    proxy_config: String,
     pub(super) time: Option<SystemTime>,
     pub(super) api_keys: Vec<String>,
     pub(super) credentials: Vec<TestCredential>,
@@ -75,13 +76,14 @@ impl Harness {
 
 impl Setup {
     fn new(source: Source, id: String) -> Self {
-        let (config, time, api_keys, credentials, http) = Default::default();
+        let (config, proxy_config, time, api_keys, credentials, http) = Default::default();
         Self {
             source,
             loading: Loading::AsTheHostDoes,
             id,
             schema: default_schema(),
             config,
+            proxy_config,
             time,
             api_keys,
             credentials,
@@ -109,6 +111,14 @@ impl Setup {
     /// Sets the plugin's block of the proxy's YAML. The host adds `enabled` and `priority`.
     pub fn config(self, yaml: &str) -> Self {
         Self { config: yaml.to_owned(), ..self }
+    }
+
+    /// Adds these lines to what [`ProxyConfig::read`](crate::proxy_config::ProxyConfig::read) finds.
+    /// That is `config.yaml` in [`Harness::folder`], whose `auth-dir` is `auths` beside it.
+    #[track_caller]
+    pub fn proxy_config(self, yaml: &str) -> Self {
+        assert!(self.is_in_process(), "a library reads the config that its process names");
+        Self { proxy_config: yaml.to_owned(), ..self }
     }
 
     /// Starts the plugin's clock at this time, such as `2030-01-31T23:59:00Z`. It runs on from there.
@@ -160,6 +170,13 @@ impl Setup {
     pub fn load(mut self) -> Result<Harness, Failure> {
         let folder = TempDir::with_prefix("cliproxy-")
             .map_err(|error| Failure::new(format!("cannot make a temporary folder: {error}")))?;
+        if self.is_in_process() {
+            // A test must not read the auth folder of whoever runs it.
+            let auths = serde_json::json!(folder.path().join("auths"));
+            let config = format!("auth-dir: {auths}\n{}", self.proxy_config);
+            fs::write(folder.path().join("config.yaml"), config)
+                .map_err(|error| Failure::new(format!("cannot write config.yaml: {error}")))?;
+        }
         if let (Source::Library(path), false) = (&mut self.source, self.loading == Loading::InPlace)
         {
             let plugins = folder.path().join("plugins");

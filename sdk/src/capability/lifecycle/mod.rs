@@ -4,11 +4,13 @@ mod signals;
 mod succession;
 mod supervisor;
 mod timers;
+mod trigger;
 
 use std::sync::{Arc, Mutex};
 
 use supervisor::{Supervisor, attempt};
 pub use timers::Timers;
+pub use trigger::Trigger;
 
 use super::{Moment, Options, Registry};
 use crate::error::Result;
@@ -20,7 +22,7 @@ use crate::sync::lock;
 ///
 /// Of two versions of a plugin in one proxy only the newest works: the old one is stopped before the
 /// new one starts, on every host, unless that takes over five seconds. A reload that changes no
-/// setting calls nothing.
+/// setting calls only `proxy_reloaded`.
 ///
 /// ```
 /// use cliproxy_sdk::{Lifecycle, Timers, lifecycle, prelude::*};
@@ -63,6 +65,15 @@ pub trait Lifecycle: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Runs after the proxy has applied its config again, whether or not this plugin's settings
+    /// changed; if they did, after `settings_changed`. The host also does that at each change of a
+    /// credential file and several times as it starts. Those that come while a method runs give one
+    /// call after it.
+    fn proxy_reloaded(&self, cx: &Context) -> Result<()> {
+        let _ = cx;
+        Ok(())
+    }
+
     /// Runs after the timers have stopped, before an update or at shutdown, when no host call but
     /// logging works any more. The host may exit without it, so keep state in a
     /// [`Saved`](crate::Saved).
@@ -82,7 +93,7 @@ pub fn declare<P: Lifecycle>(registry: &mut Registry<P>, _: Options<P>) {
             Moment::Active if running.is_none() => {
                 *running = attempt("start", || Supervisor::start(&link, plugin, &order));
             }
-            Moment::Active => {}
+            Moment::Active => running.iter().for_each(Supervisor::proxy_reloaded),
             Moment::SettingsChanged => running.iter().for_each(Supervisor::settings_changed),
             Moment::Quiesce | Moment::Shutdown => {
                 running.take().into_iter().for_each(Supervisor::stop)

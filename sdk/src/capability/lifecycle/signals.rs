@@ -15,6 +15,15 @@ pub(super) struct Seen {
     pub settings: u64,
     /// How often `settings_changed` has returned, which may have set a timer's interval.
     pub applied: u64,
+    /// How often the host has reconfigured the plugin, with new settings or the same.
+    pub reloads: u64,
+}
+
+impl Seen {
+    /// Whether a timer must stop, or read its interval again.
+    pub fn concerns_timers_since(self, earlier: Self) -> bool {
+        Self { reloads: earlier.reloads, ..self } != earlier
+    }
 }
 
 impl Signals {

@@ -53,6 +53,10 @@ impl Supervisor {
         self.signals.send(|seen| seen.settings += 1);
     }
 
+    pub fn proxy_reloaded(&self) {
+        self.signals.send(|seen| seen.reloads += 1);
+    }
+
     pub fn stop(self) {
         self.signals.stop();
         let _ = self.finished.recv_timeout(2 * PATIENCE);
@@ -111,13 +115,17 @@ impl<P: Lifecycle> Run<P> {
         }
         drop(unfinished);
 
-        let mut handled = 0;
-        while let Seen { stopped: false, settings, .. } =
-            self.signals.wait(Duration::MAX, |seen| seen.stopped || seen.settings != handled)
+        let mut handled = Seen::default();
+        // New settings come with a reload.
+        while let seen @ Seen { stopped: false, .. } =
+            self.signals.wait(Duration::MAX, |now| now.stopped || now.reloads != handled.reloads)
         {
-            handled = settings;
-            attempt("settings_changed", || self.plugin.settings_changed(&cx));
-            self.signals.send(|seen| seen.applied += 1);
+            if seen.settings != handled.settings {
+                attempt("settings_changed", || self.plugin.settings_changed(&cx));
+                self.signals.send(|seen| seen.applied += 1);
+            }
+            attempt("proxy_reloaded", || self.plugin.proxy_reloaded(&cx));
+            handled = seen;
         }
         let _ = tasks_finished.recv_timeout(PATIENCE);
         attempt("stop", || self.plugin.stop(&cx));

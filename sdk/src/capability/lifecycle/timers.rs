@@ -1,8 +1,10 @@
 //! Tasks that repeat.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::Trigger;
 use super::signals::{Seen, Signals};
 use super::supervisor::attempt;
 use crate::error::Result;
@@ -21,6 +23,7 @@ type Task<P> = Box<dyn FnMut(&P, &Context) -> Result<()> + Send>;
 
 pub(super) struct Timer<P> {
     interval: Box<dyn Fn(&P) -> Duration + Send>,
+    trigger: Trigger,
     task: Task<P>,
 }
 
@@ -41,24 +44,41 @@ impl<P> Timers<P> {
         interval: impl Fn(&P) -> Duration + Send + 'static,
         task: impl FnMut(&P, &Context) -> Result<()> + Send + 'static,
     ) {
-        self.0.push(Timer { interval: Box::new(interval), task: Box::new(task) });
+        self.every_or_on(&Trigger::default(), interval, task);
+    }
+
+    /// As [`every_with`](Self::every_with), and also when `trigger` fires, which starts the interval
+    /// again. Fire it in `start` for a first run with no wait.
+    pub fn every_or_on(
+        &mut self,
+        trigger: &Trigger,
+        interval: impl Fn(&P) -> Duration + Send + 'static,
+        task: impl FnMut(&P, &Context) -> Result<()> + Send + 'static,
+    ) {
+        let (interval, trigger) = (Box::new(interval), trigger.clone());
+        self.0.push(Timer { interval, trigger, task: Box::new(task) });
     }
 }
 
 impl<P> Timer<P> {
-    pub fn run(mut self, plugin: &P, cx: &Context, signals: &Signals, mut since: Instant) {
-        let clock = &cx.link.clock;
+    pub fn run(mut self, plugin: &P, cx: &Context, signals: &Arc<Signals>, mut since: Instant) {
+        let (clock, mut answered) = (&cx.link.clock, 0);
+        self.trigger.wake(signals);
         while let seen @ Seen { stopped: false, .. } = signals.now() {
             // After a panic here, only new settings can give an interval.
             let interval = attempt("timer", || Ok((self.interval)(plugin)));
             let interval = interval.unwrap_or(Duration::MAX).max(SHORTEST_INTERVAL);
-            while signals.now() == seen {
-                let Some(nap) = clock.nap(since, interval) else {
+            while !signals.now().concerns_timers_since(seen) {
+                let fired = self.trigger.times_fired();
+                let Some(nap) = clock.nap(since, interval).filter(|_| fired == answered) else {
+                    answered = fired;
                     attempt("timer", || (self.task)(plugin, cx));
                     since = clock.instant();
                     break;
                 };
-                signals.wait(nap, |now| *now != seen);
+                signals.wait(nap, |now| {
+                    now.concerns_timers_since(seen) || self.trigger.times_fired() != fired
+                });
             }
         }
     }

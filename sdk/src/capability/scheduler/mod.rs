@@ -23,7 +23,8 @@ use crate::wire::{List, Text, message};
     note = "write `impl Scheduler for {Self} {{ fn pick(&self, cx: &Context, request: &PickRequest) -> Result<Pick> {{ … }} }}`"
 )]
 pub trait Scheduler: Send + Sync + 'static {
-    /// Chooses. An error or a panic refuses the request.
+    /// Chooses. An error or a panic refuses the request, unless the attribute says
+    /// `on_error = "pass"`.
     fn pick(&self, cx: &Context, request: &PickRequest) -> Result<Pick>;
 
     /// With `#[scheduler(cancel)]`: the host has stopped waiting for a pick that is still running.
@@ -179,14 +180,22 @@ enum Answer<'a> {
 #[doc(hidden)]
 pub fn declare<P: Scheduler>(registry: &mut Registry<P>, options: Options<P>) {
     registry.flag("scheduler");
-    registry.guard(OnError::Refuse);
+    let on_error = options.on_error;
+    registry.guard(on_error);
     let host_excludes = registry.host_has(feature::EXCLUDE_CANDIDATES);
     let has_all_priorities = options.all_priorities && registry.host_has(feature::ALL_PRIORITIES);
     let turn = AtomicUsize::new(0);
     registry.on(method::SCHEDULER_PICK, move |call| {
         let mut request: PickRequest = call.parse_text()?;
         request.has_all_priorities = Some(has_all_priorities);
-        let pick = call.plugin()?.pick(&call.context(&request.callback_id), &request)?;
+        let cx = call.context(&request.callback_id);
+        let pick = match Error::catch(|| call.plugin()?.pick(&cx, &request)) {
+            Err(error) if on_error == OnError::Pass => {
+                error.log(method::SCHEDULER_PICK);
+                Pick::Pass
+            }
+            pick => pick?,
+        };
         answer(&pick, &request, (!host_excludes).then_some(&turn))
     });
 

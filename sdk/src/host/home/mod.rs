@@ -9,6 +9,7 @@ use std::sync::OnceLock;
 use std::{env, fs};
 
 use cliproxy_abi::name;
+pub(crate) use proxy_config::expand_home;
 
 use crate::error::{Error, Result};
 
@@ -22,6 +23,8 @@ pub(crate) struct Home {
     /// That of a temporary copy is sought only when asked for, since it takes a YAML parser.
     installed: OnceLock<Installed>,
     data_dir: OnceLock<PathBuf>,
+    /// In place of the one on the command line.
+    proxy_config: Option<PathBuf>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -46,6 +49,7 @@ impl Home {
             chosen: chosen.and_then(|folder| std::path::absolute(folder).ok()),
             installed: installed.map_or_else(OnceLock::new, OnceLock::from),
             data_dir: OnceLock::new(),
+            proxy_config: None,
             library,
         }
     }
@@ -55,7 +59,13 @@ impl Home {
     pub fn given(id: &str, data_dir: PathBuf) -> Self {
         let (library, chosen, plugins) = Default::default();
         let installed = Installed { id: id.to_owned(), plugins }.into();
-        Self { id: id.to_owned(), library, chosen, installed, data_dir: data_dir.into() }
+        let proxy_config = Some(data_dir.with_file_name("config.yaml"));
+        let data_dir = data_dir.into();
+        Self { id: id.to_owned(), library, chosen, installed, data_dir, proxy_config }
+    }
+
+    pub fn proxy_config(&self) -> PathBuf {
+        self.proxy_config.clone().unwrap_or_else(proxy_config::file)
     }
 
     pub fn installed_id(&self) -> &str {

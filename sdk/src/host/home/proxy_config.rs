@@ -8,18 +8,27 @@ use granit_parser::{Event, Parser};
 
 /// `<plugins.dir>/<goos>/<goarch>` and `<plugins.dir>`.
 pub(super) fn library_folders() -> Option<[PathBuf; 2]> {
-    let config = fs::read_to_string(config_path(env::args_os().skip(1))).unwrap_or_default();
+    let config = fs::read_to_string(file()).unwrap_or_default();
     let dir = plugins_dir(config.trim_start_matches('\u{feff}')).unwrap_or_default();
     let plugins = match dir.trim() {
         "" => "plugins".into(),
-        dir => match dir.strip_prefix('~') {
-            Some(rest) => env::home_dir()?.join(rest.trim_start_matches(['/', '\\'])),
-            None => PathBuf::from(dir),
-        },
+        dir => expand_home(dir)?,
     };
     let plugins = path::absolute(plugins).ok()?;
     let (goos, goarch) = cliproxy_abi::name::go_platform(env::consts::OS, env::consts::ARCH);
     Some([plugins.join(goos).join(goarch), plugins])
+}
+
+/// A folder from the config, where `~` is the home folder.
+pub(crate) fn expand_home(dir: &str) -> Option<PathBuf> {
+    match dir.strip_prefix('~') {
+        Some(rest) => Some(env::home_dir()?.join(rest.trim_start_matches(['/', '\\']))),
+        None => Some(dir.into()),
+    }
+}
+
+pub(super) fn file() -> PathBuf {
+    config_path(env::args_os().skip(1))
 }
 
 fn config_path(mut args: impl Iterator<Item = OsString>) -> PathBuf {
