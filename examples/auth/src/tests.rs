@@ -15,7 +15,7 @@ fn a_login_is_pending_until_the_browser_comes_back() {
 fn a_refresh_replaces_the_token_and_keeps_the_rest() {
     let file = json!({"type": "example-auth", "token": "old", "note": "mine"});
     let reply = Harness::new::<Auth>("").refresh(&TestCredential::new("a.json", file)).unwrap();
-    assert_eq!(reply["Auth"]["Metadata"]["token"].as_str().unwrap().len(), 32);
+    assert_eq!(reply["Auth"]["Metadata"]["token"].as_str().unwrap().len(), 43);
     assert_eq!(reply["Auth"]["Metadata"]["note"], "mine");
 }
 

@@ -25,7 +25,7 @@ fn credential(host: &Host, name: &str) -> Value {
 fn auth_logs_in_and_refreshes() {
     let stale = json!({"type": "example-auth", "token": "stale", "note": "mine"});
     let host = Host::builder().plugin(example("auth"), "").auth_file("old.json", stale).start();
-    let has_token = |file: &Value| file["token"].as_str().is_some_and(|token| token.len() == 32);
+    let has_token = |file: &Value| file["token"].as_str().is_some_and(|token| token.len() == 43);
     log_in(&host, "example-auth");
     wait_until("the new file", || has_token(&credential(&host, "example-auth-demo.json")));
     // Older hosts refresh only through the provider's executor, and this plugin has none.
