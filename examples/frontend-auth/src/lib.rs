@@ -20,8 +20,9 @@ struct NamedClients {
 
 impl FrontendAuth for NamedClients {
     fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
-        let (settings, offered) = (self.settings.get(), request.headers().bearer().unwrap_or(""));
-        let client = settings.clients.iter().find(|(_, key)| key.matches(offered));
+        let settings = self.settings.get();
+        let is_offered = |key: &Secret| request.keys().any(|offered| key.matches(offered));
+        let client = settings.clients.iter().find(|(_, key)| is_offered(key));
         Ok(client.map(|(name, _)| Principal::new(name)))
     }
 }

@@ -72,6 +72,22 @@ message! {
     }
 }
 
+impl FrontendRequest<'_> {
+    /// Each key that the client sent, from the places where the host looks for its own: `Authorization`
+    /// with or without `Bearer`, `X-Goog-Api-Key`, `X-Api-Key`, and the query's `key` and `auth_token`.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let (headers, query) = (self.headers(), self.query());
+        let places = [
+            headers.bearer().or(headers.get("authorization")),
+            headers.get("x-goog-api-key"),
+            headers.get("x-api-key"),
+            query.get("key"),
+            query.get("auth_token"),
+        ];
+        places.into_iter().flatten().filter(|key| !key.is_empty())
+    }
+}
+
 /// A caller that may use the proxy. Its name appears in usage records as the API key.
 #[derive(Clone)]
 pub struct Principal {
@@ -85,7 +101,13 @@ impl Principal {
         Self { name: name.into(), metadata: BTreeMap::new() }
     }
 
-    /// Notes something about the caller for the host.
+    /// The [scope](crate::RequestMetadata::caller_scope) by which later hooks know this caller. An
+    /// empty name has none.
+    pub fn caller_scope(&self) -> Option<String> {
+        crate::types::caller_scope(&self.name)
+    }
+
+    /// Notes something about the caller for the host. No hook gets it.
     #[must_use]
     pub fn metadata(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.metadata.insert(key.into(), value.into());

@@ -3,7 +3,6 @@
 use std::ops::Deref;
 
 use serde::Deserializer;
-use sha2::{Digest, Sha256};
 
 use super::Fields;
 use crate::wire::Decode;
@@ -54,7 +53,5 @@ impl<'a> Deref for RequestMetadata<'a> {
 /// The scope that the host derives from a client's key.
 pub(crate) fn caller_scope(key: &str) -> Option<String> {
     let key = Some(key.trim()).filter(|key| !key.is_empty())?;
-    let digest =
-        Sha256::new().chain_update("cli-proxy-api:caller-scope:v1\0").chain_update(key).finalize();
-    Some(digest.iter().map(|byte| format!("{byte:02x}")).collect())
+    Some(super::secret::sha256(&["cli-proxy-api:caller-scope:v1\0", key]))
 }

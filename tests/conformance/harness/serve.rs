@@ -82,3 +82,14 @@ fn a_client_that_leaves_stops_the_executor() {
         assert_eq!((served.status(), served.completion()), (499, Some("canceled")));
     }
 }
+
+#[test]
+fn later_hooks_have_the_principals_scope() {
+    let setup = Harness::library(fixture("named-clients").path).api_key("native");
+    let host = setup.start().unwrap();
+    for (key, who) in [("anns-key", "ann"), ("native", "another")] {
+        let served = host.serve(&TestRequest::chat("hi").bearer(key).candidates(["a"]));
+        let seen = &served.error().unwrap().message;
+        assert!(seen.starts_with(who), "{seen}");
+    }
+}

@@ -11,6 +11,34 @@ fn frontend_auth_lets_named_clients_in_beside_the_proxys_keys() {
 }
 
 #[test]
+fn frontend_auth_finds_a_key_wherever_the_proxy_finds_its_own() {
+    let host = with(&Upstream::saying("hi"), "frontend-auth", "clients:\n  ci: ci-key").start();
+    for (key, status) in [(CLIENT_KEY, 200), ("ci-key", 200), ("other", 401)] {
+        let list = |query: &str| host.get(&format!("/v1/models{query}")).anonymous();
+        let calls = [
+            list("").header("authorization", key),
+            list("").header("authorization", &format!("bearer  {key}")),
+            list("").header("x-goog-api-key", key),
+            list("").key("stale").header("x-api-key", key),
+            list(&format!("?key={key}")),
+            list(&format!("?auth_token={key}")),
+        ];
+        assert_eq!(calls.map(|call| call.send().status), [status; 6], "{key}");
+    }
+}
+
+#[test]
+fn a_later_hook_knows_the_principal_and_the_model_that_was_asked_for() {
+    let upstream = Upstream::saying("hi");
+    let host = Host::builder().upstream(&upstream).plugin(fixture("named-clients"), "").start();
+    for (key, who) in [("anns-key", "ann"), (CLIENT_KEY, "another")] {
+        let reply = host.chat("fast", "hi").key(key).send();
+        let seen = format!("{who} asked for fast, routed to {MOCK_MODEL}");
+        assert!(reply.body.contains(&seen), "{}", reply.body);
+    }
+}
+
+#[test]
 fn frontend_auth_exclusive_takes_the_place_of_the_proxys_keys() {
     let host = Host::builder().plugin(example("frontend-auth-exclusive"), "").start();
     let call = host.get("/v1/models").anonymous().header("X-Example-Frontend-Auth", "exclusive");
