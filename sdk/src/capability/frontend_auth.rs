@@ -25,8 +25,8 @@ use crate::wire::{Decoded, Text, message};
 ///
 /// impl FrontendAuth for Team {
 ///     fn authenticate(&self, _: &Context, request: &FrontendRequest) -> Result<Option<Principal>> {
-///         let offered = request.headers().bearer().unwrap_or_default();
-///         Ok(self.settings.get().key.matches(offered).then(|| Principal::new("team")))
+///         let settings = self.settings.get();
+///         Ok(request.keys().any(|key| settings.key.matches(key)).then(|| Principal::new("team")))
 ///     }
 /// }
 ///
