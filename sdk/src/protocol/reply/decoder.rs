@@ -13,7 +13,7 @@ use crate::protocol::failure::{self, bad_gateway, not_in_format};
 use crate::types::{Edit, Event, Format};
 
 /// Reads one reply. An event that reports a failure gives that error.
-pub(crate) trait Decoder: Send {
+pub(crate) trait Decoder: Send + Sync {
     /// Reads an event of a stream, and gives its type, which is empty in a format that has none.
     fn event<'j>(&mut self, json: &'j str, out: &mut Reading) -> Result<Cow<'j, str>>;
 

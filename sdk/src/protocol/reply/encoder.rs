@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::protocol::Issuer;
 
 /// Writes one format. Blocks come one at a time: each closes before the next opens.
-pub(crate) trait Encoder {
+pub(crate) trait Encoder: Sync {
     fn start(&self, reply: &Draft, sink: &mut Sink) -> Result<()>;
     /// Announces the block, without any content that it already has.
     fn open(&self, reply: &Draft, block: &Block, sink: &mut Sink) -> Result<()>;

@@ -21,9 +21,10 @@ impl<'a> Sequencer<'a> {
         Self { encoder, reply, sink, has_started: false, current: 0, is_open: false }
     }
 
-    pub fn with_sink(self, sink: Option<Sink<'_>>) -> Sequencer<'_> {
+    /// Lets go of the sink, and gives the way to go on with another.
+    pub fn pause(self) -> impl FnOnce(Sink<'_>) -> Sequencer<'_> + Send + Sync + use<> {
         let Self { encoder, reply, has_started, current, is_open, sink: _ } = self;
-        Sequencer { encoder, reply, sink, has_started, current, is_open }
+        move |sink| Sequencer { encoder, reply, sink: Some(sink), has_started, current, is_open }
     }
 
     /// Adds a block, and gives its index.

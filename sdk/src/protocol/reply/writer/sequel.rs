@@ -5,13 +5,13 @@ use bytes::Bytes;
 use super::{Audience, EventSink, Sink, Writer};
 use crate::error::Result;
 
-pub(super) type Sequel = Box<dyn FnOnce(&mut Writer) -> Result<()>>;
+pub(super) type Sequel = Box<dyn FnOnce(&mut Writer) -> Result<()> + Send + Sync>;
 
-/// A stream's writer with a sequel to run. It borrows nothing.
-pub(crate) struct Unfinished {
-    writer: Writer<'static>,
-    sent: u64,
-}
+/// A stream's writer with a sequel to run. It borrows nothing, and leaves a `Stream` free to go to
+/// another thread.
+pub(crate) struct Unfinished(Box<End>);
+
+type End = dyn FnOnce(Sink) -> Result<()> + Send + Sync;
 
 impl<'a> Audience<'a> {
     /// Like [`write`](Self::write) for a stream, but leaves any sequel to the caller.
@@ -26,15 +26,21 @@ impl<'a> Audience<'a> {
             return writer.finish().map(|()| None);
         }
         let sent = writer.out.sink.as_ref().map_or(0, |sink| sink.sent);
-        Ok(Some(Unfinished { writer: writer.with_sink(None), sent }))
+        let Writer { format, out, calls, carrier, tools, finished, sequel, read_tools: _ } = writer;
+        let resume = out.pause();
+        Ok(Some(Unfinished(Box::new(move |mut sink| {
+            sink.sent = sent;
+            let (out, read_tools) = (resume(sink), None);
+            Writer { format, out, calls, carrier, tools, finished, sequel, read_tools }
+                .end()
+                .map(drop)
+        }))))
     }
 }
 
 impl Unfinished {
     pub fn end(self, sink: &mut dyn EventSink) -> Result<()> {
-        let mut sink = Sink::new(sink);
-        sink.sent = self.sent;
-        self.writer.with_sink(Some(sink)).end().map(drop)
+        (self.0)(Sink::new(sink))
     }
 }
 
@@ -42,7 +48,7 @@ impl Writer<'_> {
     /// Leaves the rest of the reply to `sequel`, for which the request can no longer be read.
     pub(crate) fn continue_with(
         &mut self,
-        sequel: impl FnOnce(&mut Writer) -> Result<()> + 'static,
+        sequel: impl FnOnce(&mut Writer) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
         self.ensure_unfinished()?;
         self.sequel = Some(Box::new(sequel));
@@ -53,11 +59,5 @@ impl Writer<'_> {
         self.sequel.take().map_or(Ok(()), |sequel| sequel(&mut self))?;
         self.finish()?;
         Ok(self.finished.unwrap_or_default())
-    }
-
-    fn with_sink(self, sink: Option<Sink<'_>>) -> Writer<'_> {
-        let Self { format, out, calls, carrier, tools, finished, sequel, read_tools: _ } = self;
-        let out = out.with_sink(sink);
-        Writer { format, out, calls, carrier, tools, finished, sequel, read_tools: None }
     }
 }
