@@ -28,6 +28,27 @@ const ACCOUNT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Owns the credential files whose `type` is the plugin's provider.
 ///
+/// ```
+/// use cliproxy_sdk::{Account, AuthProvider, CredentialRequest, auth_provider};
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[auth_provider(provider = "acme")]
+/// struct Acme;
+///
+/// impl AuthProvider for Acme {
+///     fn refresh(&self, cx: &Context, request: &CredentialRequest) -> Result<Account> {
+///         let file: Value = request.credential().storage()?;
+///         let post = cx.http().post("https://acme.example/token").json(&file["refresh_token"]);
+///         Ok(Account::new().storage(&post.send()?.error_for_status()?.json::<Value>()?))
+///     }
+/// }
+///
+/// let host = Harness::new::<Acme>("");
+/// host.on_http("/token", TestReply::new(json!({"access_token": "new"})));
+/// let file = TestCredential::new("a.json", json!({"type": "acme", "refresh_token": "r"}));
+/// assert_eq!(host.refresh(&file).unwrap()["Auth"]["Metadata"]["access_token"], "new");
+/// ```
+///
 /// Goes with [`#[auth_provider]`](macro@crate::auth_provider).
 #[diagnostic::on_unimplemented(
     message = "`#[auth_provider]` needs `impl AuthProvider for {Self}`",
@@ -43,7 +64,7 @@ pub trait AuthProvider: Send + Sync + 'static {
         Ok(ours.then(Account::new).into_iter().collect())
     }
 
-    /// Begins a login from the management UI.
+    /// Begins a login from the management panel.
     fn start_login(&self, cx: &Context, request: &LoginStart) -> Result<Login> {
         let _ = (cx, request);
         Err(Error::not_implemented("logging in"))

@@ -25,7 +25,7 @@ use crate::sync::lock;
 /// setting calls only `proxy_reloaded`.
 ///
 /// ```
-/// use cliproxy_sdk::{Lifecycle, Timers, lifecycle, prelude::*};
+/// use cliproxy_sdk::{Lifecycle, Timers, lifecycle, prelude::*, testing::*};
 /// use std::time::Duration;
 ///
 /// #[lifecycle]
@@ -44,6 +44,13 @@ use crate::sync::lock;
 /// # impl Scheduler for Watchful {
 /// #     fn pick(&self, _: &Context, _: &PickRequest) -> Result<Pick> { Ok(Pick::Pass) }
 /// # }
+///
+/// let host = Harness::plugin::<Watchful>().credential("a.json").start().unwrap();
+/// host.wait_until(|host| {
+///     host.advance(Duration::from_secs(60));
+///     host.logged("credentials")
+/// });
+/// assert!(host.logged("1 credentials"));
 /// ```
 ///
 /// Goes with [`#[lifecycle]`](macro@crate::lifecycle).

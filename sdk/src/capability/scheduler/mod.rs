@@ -18,6 +18,24 @@ use crate::types::{Fields, Headers, RequestMetadata};
 use crate::wire::{List, Text, message};
 
 /// Chooses the credential for each request. Goes with [`#[scheduler]`](macro@crate::scheduler).
+///
+/// ```
+/// use cliproxy_sdk::{prelude::*, testing::*};
+///
+/// #[scheduler]
+/// struct Nearest;
+///
+/// impl Scheduler for Nearest {
+///     fn pick(&self, _: &Context, request: &PickRequest) -> Result<Pick> {
+///         let near = request.candidates().find(|it| it.attributes().text("region") == Some("eu"));
+///         Ok(near.map_or(Pick::RoundRobin, Pick::from))
+///     }
+/// }
+///
+/// let near = TestCredential::from("b.json").attribute("region", "eu");
+/// let request = TestRequest::chat("hi").candidates(["a.json".into(), near]);
+/// assert_eq!(Harness::new::<Nearest>("").pick(&request), Ok(Picked::Candidate("b.json".into())));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`#[scheduler]` needs `impl Scheduler for {Self}`",
     note = "write `impl Scheduler for {Self} {{ fn pick(&self, cx: &Context, request: &PickRequest) -> Result<Pick> {{ … }} }}`"
