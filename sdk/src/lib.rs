@@ -48,6 +48,7 @@
 //! | `http-client` | The SDK's own HTTP client, which a credential with its own proxy needs |
 //! | `oauth` | The module `oauth`, a login kit, and `http-client` |
 //! | `matcher` | `protocol::Matcher`, the search for words and patterns in a stream |
+//! | `random` | `Secret::random`, for keys and login states. `oauth` turns it on |
 //! | `redis` | [`Limits`](limits::Limits) that replicas share |
 //! | `sqlite` | The module `database` |
 //! | `testing` | The module `testing`, for `[dev-dependencies]` |
