@@ -20,15 +20,15 @@ pub type Result<T> = std::result::Result<T, Problem>;
 
 /// The settings, and the warnings about their keys.
 ///
-/// `""` is unset for an enum. But serde shows a key's type only once it has taken the key, too late
-/// for a default, so each such value starts the reading again without it.
+/// `""` is unset for an enum or a duration. But serde shows a key's type only once it has taken the
+/// key, too late for a default, so each such value starts the reading again without it.
 pub fn decode<S: DeserializeOwned>(node: &Node, rule: UnknownKeys) -> (Result<S>, Vec<String>) {
     let mut unset = HashSet::new();
     loop {
-        let reading = Reading { unknown: Unknown::new(rule), unset, blank_enum: Cell::new(None) };
+        let reading = Reading { unknown: Unknown::new(rule), unset, blank: Cell::new(None) };
         let settings = Value { node, place: Place::Top, reading: &reading }.read(PhantomData);
         unset = reading.unset;
-        if settings.is_ok() || !reading.blank_enum.get().is_some_and(|node| unset.insert(node)) {
+        if settings.is_ok() || !reading.blank.get().is_some_and(|node| unset.insert(node)) {
             return (settings, reading.unknown.warnings());
         }
     }
@@ -38,7 +38,7 @@ pub fn decode<S: DeserializeOwned>(node: &Node, rule: UnknownKeys) -> (Result<S>
 pub struct Reading {
     unknown: Unknown,
     unset: HashSet<*const Node>,
-    blank_enum: Cell<Option<*const Node>>,
+    blank: Cell<Option<*const Node>>,
 }
 
 impl Reading {
@@ -232,6 +232,9 @@ impl<'de> Deserializer<'de> for Value<'_> {
         visitor: V,
     ) -> Result<V::Value> {
         if is_duration(name, fields) {
+            if self.node.text().is_some_and(|text| text.trim().is_empty()) {
+                self.reading.blank.set(Some(self.node));
+            }
             let duration = duration::parse(self.node.text().unwrap_or_default())
                 .map_err(|message| Problem::Plain(message.to_owned()))?;
             let parts = [duration.as_secs(), duration.subsec_nanos().into()];
@@ -259,12 +262,12 @@ impl<'de> Deserializer<'de> for Value<'_> {
                 };
                 let read = Value { node: &node, ..self }.deserialize_enum("", variants, visitor);
                 // A second reading would not know this node by its address.
-                self.reading.blank_enum.set(None);
+                self.reading.blank.set(None);
                 read
             }
             (_, Some(name)) => {
                 if name.trim().is_empty() && !variants.contains(&"") {
-                    self.reading.blank_enum.set(Some(self.node));
+                    self.reading.blank.set(Some(self.node));
                 }
                 visitor.visit_enum(keys::variant(name, variants).into_deserializer())
             }

@@ -131,7 +131,7 @@ fn a_variants_case_and_separators_are_free() {
 }
 
 #[test]
-fn an_empty_text_is_unset_for_an_enum_only() {
+fn an_empty_text_is_unset_for_an_enum_or_a_duration_only() {
     #[derive(Deserialize, Config, Debug, Default, PartialEq)]
     #[serde(default)]
     struct Settings {
@@ -141,7 +141,10 @@ fn an_empty_text_is_unset_for_an_enum_only() {
         by_model: BTreeMap<String, Option<Strategy>>,
         children: Vec<Settings>,
         number: u8,
+        wait: Duration,
+        limit: Option<Duration>,
     }
+    assert_eq!(load("{wait: '', limit: ' '}"), Ok(Settings::default()));
     let yaml =
         "{optional: '', defaulted: ' ', text: '', by_model: {a: ''}, children: [{optional: ''}]}";
     let (text, by_model) = (Some(String::new()), [("a".into(), None)].into());
@@ -239,7 +242,7 @@ fn durations_need_a_unit() {
     refuses::<Duration>("30", "needs a unit: ms, s, m, h or d");
     let too_long = "18446744073709551615s 1000ms";
     let unclear = ["5M", "1h30", "1 30m", "'1,500ms'", "1:30", "1.2.3s", ".s", "5s ago"];
-    for typed in ["soon", "h", "-5s", "' '", "[1, 2]", too_long].into_iter().chain(unclear) {
+    for typed in ["soon", "h", "-5s", "[1, 2]", too_long].into_iter().chain(unclear) {
         refuses::<Duration>(typed, "expected a duration: numbers with the units ms, s, m, h or d");
     }
 }
