@@ -83,7 +83,8 @@ impl Reader {
         while self.end.is_none() {
             let (payload, end) =
                 self.read().unwrap_or_else(|error| (Bytes::new(), Some(Err(error))));
-            self.end = end;
+            // The host says `done`, or that the client left, of a stream that shutdown has closed.
+            self.end = end.map(|end| self.lease.link.ensure_open().and(end));
             if !payload.is_empty() {
                 return Ok(Some(payload));
             }
@@ -96,8 +97,7 @@ impl Reader {
         self.lease.link.call_with(method, &self.id, |reply| {
             let chunk: Chunk = envelope::open(method, reply)?;
             let end = match chunk.error.is_empty() {
-                // The host also says `done` of a stream that shutdown has closed.
-                true => chunk.done.unwrap_or(false).then(|| self.lease.link.ensure_open()),
+                true => chunk.done.unwrap_or(false).then_some(Ok(())),
                 false => Some(Err(broken(envelope::host_error(method, &chunk.error)))),
             };
             Ok((chunk.payload.bytes()?.clone(), end))
