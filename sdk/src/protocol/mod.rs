@@ -28,7 +28,7 @@ pub(crate) use conversation::{
 };
 pub use endpoint::Protocol;
 pub(crate) use endpoint::{Endpoint, Operation};
-pub(crate) use failure::{error_body, error_chunk, error_for_client, quoted_from};
+pub(crate) use failure::{error_body, error_chunk, error_for_client};
 pub(crate) use framing::splitter::{BETWEEN_BARE, Splitter};
 pub(crate) use framing::{Framer, finished_reply, frame_whole};
 pub(crate) use reply::{

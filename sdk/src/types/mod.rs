@@ -5,6 +5,7 @@ mod credential;
 pub(crate) mod document;
 mod edit;
 mod event;
+pub(crate) mod failure;
 mod fields;
 mod format;
 mod headers;

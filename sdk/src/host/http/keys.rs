@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use super::Message;
-use crate::protocol;
-use crate::types::{Event, document};
+use crate::types::{Event, document, failure};
 
 /// Anything shorter is a word such as "none", and removing it would garble the message.
 const SHORTEST_KEY: usize = 8;
@@ -29,7 +28,7 @@ impl Keys {
     /// The same for a 200 or an event that reports a failure. Any other may repeat a key on purpose,
     /// as a token endpoint does.
     pub fn remove_from_failure(&self, json: &[u8]) -> Option<String> {
-        let quoted = protocol::quoted_from(str::from_utf8(json).ok()?)?;
+        let quoted = failure::quoted_from(str::from_utf8(json).ok()?)?;
         self.remove_from(quoted.client_message().as_bytes()).and_then(|_| self.remove_from(json))
     }
 
