@@ -192,12 +192,13 @@ fn each_init_of_one_image_is_an_instance_of_its_own() {
 }
 
 #[test]
-fn a_stream_closes_exactly_once_however_it_ends() {
+fn a_stream_that_callbacks_carry_closes_exactly_once_however_it_ends() {
     for (settings, fails) in
         [("", false), ("fail_in: [mid_stream]", true), ("panic_in: [mid_stream]", true)]
     {
         let host = load(fixture("everything")).config(settings).start().unwrap();
-        let outcome = host.execute(&TestRequest::chat("one two").stream());
+        // Too long to go back in the call's own reply.
+        let outcome = host.execute(&TestRequest::chat(&"word ".repeat(20)).stream());
         host.shutdown();
         assert_eq!(outcome.error().is_some(), fails, "{settings}");
         let closes =
@@ -268,7 +269,7 @@ mod from_c {
         let run = CHost::load(&fixture("everything"))
             .start("")
             .then("hold")
-            .call("executor.execute_stream", frame("executor.execute_stream.json"))
+            .call("executor.execute_stream", large_stream())
             .then("repeat 19 1 shutdown close")
             .run();
         assert_eq!((run.number("opened"), run.number("closed")), (20, 20));

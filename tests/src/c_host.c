@@ -15,6 +15,8 @@
 #include "cliproxy_plugin.h"
 
 #define LONGEST_LINE 4000
+/* The real host takes a stream's first small chunks even when its client reads nothing. */
+#define LARGE_EMIT (16 << 10)
 #define IS(text, literal) (strcmp(text, literal) == 0)
 
 typedef struct {
@@ -58,7 +60,7 @@ static int callback(void *ctx, const char *method, const uint8_t *request, size_
         holding = 0;
         pthread_cond_broadcast(&changed);
     }
-    while (holding && IS(method, "host.stream.emit")) pthread_cond_wait(&changed, &lock);
+    while (holding && len > LARGE_EMIT && IS(method, "host.stream.emit")) pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
 
     static char empty[] = "{\"ok\":true,\"result\":{}}";
@@ -83,7 +85,8 @@ static void call(cliproxy_plugin_api *plugin, message request, int print) {
     free(copy);
     pthread_mutex_lock(&lock);
     if (print) printf("reply %.*s\n", (int)(reply.len < LONGEST_LINE ? reply.len : LONGEST_LINE), (char *)reply.ptr);
-    opened += IS(request.method, "executor.execute_stream") && !memcmp(reply.ptr, "{\"ok\":true", 10);
+    int is_complete = memmem(reply.ptr, reply.len, "\"chunks\":[", 10) != NULL;
+    opened += IS(request.method, "executor.execute_stream") && !memcmp(reply.ptr, "{\"ok\":true", 10) && !is_complete;
     while (!holding && closed < opened) pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
     plugin->free_buffer(reply.ptr, reply.len);

@@ -23,9 +23,21 @@ pub struct Context<'a> {
     pub(crate) callback_id: &'a str,
     pub(super) frame: &'a [u8],
     pub(crate) cancellation: Cancellation,
-    pub(super) credential: Option<Arc<CredentialRules>>,
+    credential: Option<Acting<'a>>,
     /// Replaces the default timeouts, which suit a model's reply.
     pub(super) default_timeout: Option<Duration>,
+}
+
+#[derive(Clone)]
+enum Acting<'a> {
+    Read(Arc<CredentialRules>),
+    /// Its file is parsed only if the handler makes an HTTP request.
+    Unread(&'a dyn CredentialSource),
+}
+
+/// A request that names the credential to act for.
+pub(crate) trait CredentialSource: Sync {
+    fn rules(&self) -> CredentialRules;
 }
 
 impl<'a> Context<'a> {
@@ -49,14 +61,24 @@ impl<'a> Context<'a> {
 
     /// For the credential with this file: its route, and its `headers`, which can quote `client`'s.
     pub(crate) fn acting_for(self, file: &Body, client: &Headers) -> Self {
-        let rules = CredentialRules::read(file.bytes().map(|file| &file[..]), client);
-        Self { credential: Some(rules.into()), ..self }
+        Self { credential: Some(Acting::Read(CredentialRules::read(file, client).into())), ..self }
+    }
+
+    pub(crate) fn acting_for_request(self, request: &'a dyn CredentialSource) -> Self {
+        Self { credential: Some(Acting::Unread(request)), ..self }
+    }
+
+    pub(super) fn credential_rules(&self) -> Option<Arc<CredentialRules>> {
+        self.credential.as_ref().map(|acting| match acting {
+            Acting::Read(rules) => rules.clone(),
+            Acting::Unread(request) => request.rules().into(),
+        })
     }
 
     /// The credential's `headers` are meant for its API, and not for its login server.
     pub(crate) fn without_credential_headers(self) -> Self {
-        let rules = self.credential.map(|rules| Arc::unwrap_or_clone(rules).without_headers());
-        Self { credential: rules.map(Arc::new), ..self }
+        let rules = self.credential_rules().map(|it| Arc::unwrap_or_clone(it).without_headers());
+        Self { credential: rules.map(|rules| Acting::Read(rules.into())), ..self }
     }
 
     pub(crate) fn with_default_timeout(self, limit: Duration) -> Self {
@@ -75,7 +97,7 @@ impl<'a> Context<'a> {
             callback_id: "",
             frame: b"{}",
             cancellation: Cancellation::default(),
-            credential: self.credential.clone(),
+            credential: self.credential_rules().map(Acting::Read),
             default_timeout: None,
         }
     }

@@ -17,13 +17,14 @@ mod watch;
 
 #[cfg(feature = "oauth")]
 pub(crate) use self::http::is_loopback;
-pub(crate) use self::http::proxy_setting;
+pub(crate) use self::http::{CredentialRules, proxy_setting};
 pub use self::http::{Http, HttpRequest, HttpStream, WireProfile};
 pub(crate) use cancellation::Cancellation;
 pub(crate) use clock::Clock;
 #[cfg(feature = "testing")]
 pub(crate) use clock::MovedClock;
 pub use context::Context;
+pub(crate) use context::CredentialSource;
 pub use credentials::{
     Affinity, AffinityStatus, CredentialFile, CredentialInfo, CredentialModels, Credentials,
     RecentRequests,

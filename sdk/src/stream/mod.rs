@@ -6,6 +6,7 @@
 
 mod burst;
 mod outlet;
+mod start;
 
 use std::fmt;
 

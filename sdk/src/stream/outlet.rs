@@ -1,66 +1,32 @@
 //! The host's end of a stream: chunks in order, then exactly one close.
 
-use std::sync::mpsc::{self, SyncSender};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use cliproxy_abi::method;
-use http::StatusCode;
 use serde::Serialize;
 
 use super::burst::Bursts;
-use crate::error::{Error, ErrorCode, Result};
+use super::start::{Opening, Start};
+use crate::error::{Error, Result};
 use crate::host::{Cancellation, Lease, Link};
 use crate::sync::lock;
 use crate::types::Headers;
 use crate::wire::envelope::Failure;
 use crate::wire::{self, Base64, cooling};
 
-/// How long the host's call waits for the first chunk. Deleting the plugin waits for that call, and
-/// reloads wait behind the deletion. Refusals come sooner, and so keep their status.
-const LONGEST_START: Duration = Duration::from_secs(20);
-
 pub(crate) struct Outlet {
     link: Arc<Link>,
     stream_id: String,
-    /// Set by the first chunk.
+    has_begun: bool,
+    /// Set once callbacks carry the stream.
     lease: Option<Lease>,
     start: Arc<Mutex<Start>>,
     bursts: Option<Bursts>,
     pub cancellation: Cancellation,
 }
 
-/// What the host's call and the handler's thread share until the first chunk.
-struct Start {
-    stream_id: String,
-    headers: Headers<'static>,
-    /// `Some` while the host's call is waiting, and can still fail with a status.
-    caller: Option<SyncSender<Result<Headers<'static>>>>,
-    lease: Option<Lease>,
-}
-
-impl Start {
-    /// Lets the host's call return, unless it has.
-    fn release(&mut self, link: &Arc<Link>) -> Result<()> {
-        if self.caller.is_none() {
-            return Ok(());
-        }
-        link.ensure_open()?;
-        let unloaded = Error::new(
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the plugin was unloaded before its reply was complete",
-        )
-        .with_code(ErrorCode::StreamTruncated);
-        let close = Close::new(&self.stream_id, Some(&unloaded));
-        self.lease = Some(link.lease(method::HOST_STREAM_CLOSE, &close)?);
-        let headers = std::mem::take(&mut self.headers);
-        let sent = self.caller.take().map(|caller| caller.send(Ok(headers)));
-        sent.transpose().map(drop).map_err(|_| Error::internal("the host's call has gone"))
-    }
-}
-
 #[derive(Serialize)]
-struct Close<'a> {
+pub(super) struct Close<'a> {
     stream_id: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
@@ -69,7 +35,7 @@ struct Close<'a> {
 }
 
 impl<'a> Close<'a> {
-    fn new(stream_id: &'a str, error: Option<&'a Error>) -> Self {
+    pub fn new(stream_id: &'a str, error: Option<&'a Error>) -> Self {
         let text = error.map(cooling::closing_text);
         Self { stream_id, error: text, error_detail: error.map(cooling::coded) }
     }
@@ -80,15 +46,12 @@ impl Outlet {
     pub fn serve(
         link: &Arc<Link>,
         handler: impl FnOnce(&mut Outlet) -> Result<()> + Send + 'static,
-    ) -> Result<Headers<'static>> {
-        let (caller, started) = mpsc::sync_channel(1);
-        let (stream_id, headers) = Default::default();
-        let start =
-            Arc::new(Mutex::new(Start { stream_id, headers, caller: Some(caller), lease: None }));
-        let waiting = Arc::downgrade(&start);
+    ) -> Result<Opening> {
+        let (start, caller) = Start::new();
         let mut outlet = Self {
             link: link.clone(),
             stream_id: String::new(),
+            has_begun: false,
             lease: None,
             start,
             bursts: None,
@@ -100,10 +63,7 @@ impl Outlet {
             let result = Error::catch(|| handler(&mut outlet));
             outlet.finish(result)
         })?;
-        started.recv_timeout(LONGEST_START).or_else(|_| {
-            waiting.upgrade().map_or(Ok(()), |start| lock(&start).release(link))?;
-            Ok::<_, Error>(started.recv()?)
-        })?
+        caller.wait(link)
     }
 
     /// Names the stream. The handler's thread is the one that parses the request.
@@ -116,9 +76,9 @@ impl Outlet {
         Ok(())
     }
 
-    /// Changes the headers that the host's call returns. One set after [`LONGEST_START`] is not sent.
+    /// Changes the headers that the host's call returns. One set after a slow start is not sent.
     pub fn change_headers(&mut self, change: impl FnOnce(&mut Headers)) -> Result<()> {
-        if self.lease.is_some() {
+        if self.has_begun {
             return Err(Error::internal("a header was set after the first chunk"));
         }
         change(&mut lock(&self.start).headers);
@@ -132,6 +92,9 @@ impl Outlet {
 
     /// Sends whole events, which may share their chunk with others.
     pub fn emit_events(&mut self, chunk: &[u8]) -> Result<()> {
+        if self.hold(chunk) {
+            return Ok(());
+        }
         self.open()?;
         let sent = match &mut self.bursts {
             Some(bursts) => bursts.send(&self.link, &self.stream_id, chunk),
@@ -142,6 +105,9 @@ impl Outlet {
 
     /// Sends a chunk as it is.
     pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
+        if self.hold(chunk) {
+            return Ok(());
+        }
         self.open()?;
         self.drain()?;
         self.judge(emit(&self.link, &self.stream_id, chunk))
@@ -160,27 +126,38 @@ impl Outlet {
         })
     }
 
+    fn hold(&mut self, chunk: &[u8]) -> bool {
+        self.has_begun = true;
+        self.lease.is_none() && !self.link.is_harness() && lock(&self.start).hold(chunk)
+    }
+
     fn open(&mut self) -> Result<()> {
-        if self.lease.is_none() {
-            let mut start = lock(&self.start);
-            start.release(&self.link)?;
-            self.lease = start.lease.take();
+        if self.lease.is_some() {
+            return Ok(());
         }
-        Ok(())
+        let mut start = lock(&self.start);
+        let released = start.release(&self.link);
+        self.lease = start.lease.take();
+        self.judge(released)
     }
 
     fn finish(mut self, result: Result<()>) -> Result<()> {
-        let result = result.and(self.drain()).and_then(|()| self.open());
+        let mut result = result.and(self.drain());
+        if result.is_ok() && lock(&self.start).complete() {
+            return Ok(());
+        }
+        // An error after a held chunk is still an event, so that timing decides nothing for the client.
+        if result.is_ok() || self.has_begun {
+            result = result.and(self.open());
+        }
         // Here, and not in the host's call: only this thread knows the request's id.
-        let result = result.map_err(|error| error.reported(method::EXECUTOR_EXECUTE_STREAM));
+        let error = result.err().map(|error| error.reported(method::EXECUTOR_EXECUTE_STREAM));
         let mut start = lock(&self.start);
-        let (caller, lease) = (start.caller.take(), self.lease.or(start.lease.take()));
+        error.iter().for_each(|error| start.fail(error.clone()));
+        let lease = self.lease.or(start.lease.take());
         drop(start);
         if let Some(lease) = lease {
-            lease.end(Some(wire::to_json(&Close::new(&self.stream_id, result.as_ref().err()))?));
-        }
-        if let (Some(caller), Err(error)) = (caller, result) {
-            drop(caller.send(Err(error)));
+            lease.end(Some(wire::to_json(&Close::new(&self.stream_id, error.as_ref()))?));
         }
         Ok(())
     }

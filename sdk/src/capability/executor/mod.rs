@@ -19,7 +19,7 @@ pub use request::{Attribution, ExecuteRequest, ForwardedRequest};
 
 use super::{Call, Need, Options, Registry, Reply, reply};
 use crate::error::{Error, Result};
-use crate::host::Context;
+use crate::host::{Context, CredentialRules, CredentialSource};
 use crate::protocol::{self, Audience, ClientTools, Framer, Purpose, Writer};
 use crate::stream::{Outlet, Stream};
 use crate::types::{Format, Headers, Response};
@@ -192,7 +192,7 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
     let (plugin, link) = (Arc::clone(call.plugin()?), Arc::clone(call.link));
     let attribution = request::AttributionSlot::default();
     let handlers_attribution = attribution.clone();
-    let headers = Outlet::serve(call.link, move |outlet| {
+    let opening = Outlet::serve(call.link, move |outlet| {
         let (stream, outcome) = {
             // Freed with the request, so that the rest of a relay holds none of the prompt.
             let frame = frame;
@@ -221,8 +221,16 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
         headers: Headers<'static>,
         #[serde(skip_serializing_if = "Option::is_none")]
         attribution: Option<Value>,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        chunks: Vec<Chunk>,
     }
-    reply(&Started { headers, attribution: attribution.get() })
+    #[derive(Serialize)]
+    #[serde(rename_all = "PascalCase")]
+    struct Chunk {
+        payload: Base64<Vec<u8>>,
+    }
+    let chunks = opening.chunks.into_iter().map(|chunk| Chunk { payload: Base64(chunk) }).collect();
+    reply(&Started { headers: opening.headers, attribution: attribution.get(), chunks })
 }
 
 fn framer(request: &ExecuteRequest, output: Format, outputs: Outputs, schema: u32) -> Framer {
@@ -266,5 +274,11 @@ fn http_request<P: Executor>(call: &Call<P>) -> Reply {
 }
 
 fn context<'r, P>(call: &'r Call<P>, request: &'r ExecuteRequest) -> Context<'r> {
-    call.context(&request.callback_id).acting_for(&request.auth_storage, request.headers())
+    call.context(&request.callback_id).acting_for_request(request)
+}
+
+impl CredentialSource for ExecuteRequest<'_> {
+    fn rules(&self) -> CredentialRules {
+        CredentialRules::read(&self.auth_storage, self.headers())
+    }
 }

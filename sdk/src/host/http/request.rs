@@ -189,7 +189,8 @@ impl<'a> HttpRequest<'a> {
     fn finish(self) -> Result<(Ready, Arc<Message>, Arc<Watch>)> {
         let Self { cx, mut message, wire_profile, wants_own_client, watch, mistake, .. } = self;
         mistake.map_or(Ok(()), Err)?;
-        let credential = cx.credential.as_deref();
+        let credential = cx.credential_rules();
+        let credential = credential.as_deref();
         for (name, value) in credential.iter().flat_map(|credential| credential.headers.iter()) {
             message.headers.set(name, value);
         }

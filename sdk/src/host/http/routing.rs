@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::route::{Route, unusable};
 use crate::error::{Error, Result};
-use crate::types::Headers;
+use crate::types::{Body, Headers};
 use crate::wire;
 
 const CREDENTIAL_PROXY: &str = "the credential's `proxy_url`";
@@ -23,8 +23,8 @@ pub(crate) struct CredentialRules {
 
 impl CredentialRules {
     /// A header whose value is `$Name` takes that of `client`'s header `Name`, as in the host.
-    pub fn read(file: Result<&[u8]>, client: &Headers) -> Self {
-        let file = file.and_then(|file| match file {
+    pub fn read(file: &Body, client: &Headers) -> Self {
+        let file = file.bytes().and_then(|file| match &file[..] {
             [] => Ok(Map::new()),
             json => wire::parse("credential file", json),
         });

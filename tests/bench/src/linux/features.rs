@@ -115,8 +115,10 @@ impl Bench {
         request["Metadata"]["request_path"] = path.into();
         let request = request.to_string();
         cpu_per_run(|| {
-            self.call("executor.execute_stream", &request);
-            assert_eq!(self.closed.recv().unwrap(), br#"{"stream_id":"3"}"#);
+            let is_whole = self.library.lend("executor.execute_stream", request.as_bytes(), |it| {
+                it.starts_with(br#"{"ok":true,"result":{"chunks":["#)
+            });
+            assert!(is_whole || self.closed.recv().unwrap() == br#"{"stream_id":"3"}"#);
         })
     }
 
