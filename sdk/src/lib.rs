@@ -100,11 +100,10 @@ mod wire;
 pub use bytes::Bytes;
 pub use cliproxy_sdk_macros::{
     Config, auth_provider, body_patcher, chunk_interceptor, command_line, executor, extension,
-    frontend_auth, include_folder, lifecycle, management, meter, model_provider, model_registrar,
-    model_router, plugin, quota_provider, request_completion, request_interceptor,
-    request_normalizer, request_translator, response_interceptor, response_normalizer,
-    response_translator, scheduler, stream_rewriter, thinking_applier, usage_observer,
-    websocket_observer,
+    frontend_auth, lifecycle, management, meter, model_provider, model_registrar, model_router,
+    plugin, quota_provider, request_completion, request_interceptor, request_normalizer,
+    request_translator, response_interceptor, response_normalizer, response_translator, scheduler,
+    stream_rewriter, thinking_applier, usage_observer, websocket_observer,
 };
 pub use http::{Method, StatusCode};
 pub use {log, serde_json};
@@ -175,6 +174,11 @@ pub mod guide {}
 /// Running a [`Lifecycle`]'s timer on demand.
 pub mod timers {
     pub use crate::capability::lifecycle::Trigger;
+}
+
+/// What a [`Management`] page needs beside its [`Routes`].
+pub mod page {
+    pub use cliproxy_sdk_macros::include_folder;
 }
 
 /// The types that every plugin uses, and the commonest capabilities. Import the others by name.

@@ -116,7 +116,7 @@ impl<P> Routes<P> {
         self.add_kit().add_resource(name, menu, page::HTML, html.into())
     }
 
-    /// A page that a tool such as Vite has built, from [`include_folder!`](crate::include_folder).
+    /// A page that a tool such as Vite has built, from [`include_folder!`](crate::page::include_folder).
     /// Each file is served under its own name, and `index.html` gets the entry in the menu.
     pub fn folder(&mut self, menu: &'static str, files: &[(&str, &'static [u8])]) -> &mut Self {
         for &(name, content) in files {
