@@ -171,6 +171,16 @@ pub fn expand_plugin(attributes: TokenStream, item: TokenStream) -> TokenStream 
     expand::plugin(attributes.into(), item.into()).into()
 }
 
+/// Stands in for an attribute whose capability is not compiled in.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn needs_protocols(_: TokenStream, item: TokenStream) -> TokenStream {
+    let message = "this capability needs the `protocols` feature of cliproxy-sdk; \
+                   remove `default-features = false` from its line in Cargo.toml";
+    let item = proc_macro2::TokenStream::from(item);
+    quote::quote!(::core::compile_error!(#message); #item).into()
+}
+
 /// Makes a struct a plugin's settings, or describes a type used in them. It reads doc comments and
 /// serde's attributes, and has no options of its own.
 #[proc_macro_derive(Config, attributes(serde))]

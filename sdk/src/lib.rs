@@ -41,10 +41,12 @@
 //!
 //! # Cargo features
 //!
-//! None is on by default.
+//! Only `protocols` is on by default. A plugin that needs none of it builds sooner with
+//! `default-features = false`, as the scheduler template does.
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `protocols` | Executors, interceptors, the body patcher, the stream rewriter and the meter; the modules [`protocol`] and [`limits`]; [`Context::models`] and [`HttpStream::events`] |
 //! | `http-client` | The SDK's own HTTP client, which a credential with its own proxy needs |
 //! | `oauth` | The module `oauth`, a login kit, and `http-client` |
 //! | `matcher` | `protocol::Matcher`, the search for words and patterns in a stream |
@@ -67,6 +69,8 @@
 //! | any other | its `Default` |
 
 #![warn(missing_docs)]
+// Much of the core is there for what `protocols` adds.
+#![cfg_attr(not(feature = "protocols"), allow(dead_code, unused_imports))]
 
 // The macros name this crate by its path, also in its own tests.
 #[cfg(test)]
@@ -81,15 +85,19 @@ pub mod database;
 pub mod error;
 mod ffi;
 mod host;
+#[cfg(feature = "protocols")]
 pub mod limits;
+#[cfg(feature = "protocols")]
 pub mod meter;
 #[cfg(feature = "oauth")]
 pub mod oauth;
+#[cfg(feature = "protocols")]
 pub mod protocol;
 pub mod proxy_config;
 mod runtime;
 pub mod sessions;
 mod state;
+#[cfg(feature = "protocols")]
 mod stream;
 pub mod sync;
 #[cfg(feature = "testing")]
@@ -99,11 +107,10 @@ mod wire;
 
 pub use bytes::Bytes;
 pub use cliproxy_sdk_macros::{
-    Config, auth_provider, body_patcher, chunk_interceptor, command_line, executor, extension,
-    frontend_auth, lifecycle, management, meter, model_provider, model_registrar, model_router,
-    plugin, quota_provider, request_completion, request_interceptor, request_normalizer,
-    request_translator, response_interceptor, response_normalizer, response_translator, scheduler,
-    stream_rewriter, thinking_applier, usage_observer, websocket_observer,
+    Config, auth_provider, command_line, extension, frontend_auth, lifecycle, management,
+    model_provider, model_registrar, model_router, plugin, quota_provider, request_completion,
+    request_normalizer, request_translator, response_normalizer, response_translator, scheduler,
+    thinking_applier, usage_observer, websocket_observer,
 };
 pub use http::{Method, StatusCode};
 pub use {log, serde_json};
@@ -112,33 +119,24 @@ pub use capability::auth_provider::{
     Account, AuthProvider, CredentialRequest, Login, LoginLabel, LoginPoll, LoginStart,
     ParseRequest,
 };
-pub use capability::body_patcher::BodyPatcher;
-pub use capability::chunk_interceptor::{Chunk, ChunkChange, ChunkInterceptor};
 pub use capability::command_line::{Command, CommandLine, Flag, Output};
-pub use capability::executor::{Attribution, ExecuteRequest, Executor, ForwardedRequest};
 pub use capability::extension::{Extension, Extensions};
 pub use capability::frontend_auth::{FrontendAuth, FrontendRequest, Principal};
 pub use capability::lifecycle::{Lifecycle, Timers};
 pub use capability::management::{Management, ManagementRequest, Routes};
-pub use capability::meter::Meter;
 pub use capability::model_provider::{ModelList, ModelProvider};
 pub use capability::model_registrar::ModelRegistrar;
 pub use capability::model_router::{ModelRouter, Route, RouteRequest};
 pub use capability::quota_provider::{Quota, QuotaBucket, QuotaProvider, QuotaRequest};
 pub use capability::request_completion::{CompletedRequest, RequestCompletion, RequestOutcome};
-pub use capability::request_interceptor::{InterceptRequest, RequestChange, RequestInterceptor};
 pub use capability::request_normalizer::RequestNormalizer;
 pub use capability::request_translator::{RequestPayload, RequestTranslator};
-pub use capability::response_interceptor::{
-    InterceptResponse, ResponseChange, ResponseInterceptor,
-};
 pub use capability::response_normalizer::ResponseNormalizer;
 pub use capability::response_translator::{ResponsePayload, ResponseTranslator};
 pub use capability::scheduler::{
     CanceledPick, Candidate, Continuity, ContinuityCandidate, ContinuityRequest, Offered, Pick,
     PickRequest, Scheduler,
 };
-pub use capability::stream_rewriter::StreamRewriter;
 pub use capability::thinking_applier::{Thinking, ThinkingApplier, ThinkingRequest};
 pub use capability::usage_observer::{TokenCounts, UsageObserver, UsageRecord};
 pub use capability::websocket_observer::{WebSocketEvent, WebSocketObserver};
@@ -148,19 +146,37 @@ pub use config::{Config, Live};
 pub use error::{Error, ErrorCode, ErrorKind, Result};
 pub use host::{
     Affinity, AffinityStatus, Canceller, Context, CredentialFile, CredentialInfo, CredentialModels,
-    Credentials, Http, HttpRequest, HttpStream, ModelRequest, ModelStream, Models, RecentRequests,
-    WireProfile,
-};
-pub use protocol::{
-    Attachment, Conversation, EventChange, FinishReason, Message, Part, Passage, Role, TextKind,
-    Texts, Tool, ToolCall, ToolResult, Usage, Writer,
+    Credentials, Http, HttpRequest, HttpStream, RecentRequests, WireProfile,
 };
 pub use runtime::Plugin;
 pub use state::{PerRequest, Saved, State};
-pub use stream::Stream;
 pub use types::{
     Body, Credential, Edit, Event, Fields, Format, Headers, HostSettings, Model, Query,
     RequestMetadata, Response, Secret, ThinkingSupport,
+};
+
+#[cfg(feature = "protocols")]
+pub use {
+    capability::body_patcher::BodyPatcher,
+    capability::chunk_interceptor::{Chunk, ChunkChange, ChunkInterceptor},
+    capability::executor::{Attribution, ExecuteRequest, Executor, ForwardedRequest},
+    capability::meter::Meter,
+    capability::request_interceptor::{InterceptRequest, RequestChange, RequestInterceptor},
+    capability::response_interceptor::{InterceptResponse, ResponseChange, ResponseInterceptor},
+    capability::stream_rewriter::StreamRewriter,
+    cliproxy_sdk_macros::{body_patcher, chunk_interceptor, executor, meter},
+    cliproxy_sdk_macros::{request_interceptor, response_interceptor, stream_rewriter},
+    host::{ModelRequest, ModelStream, Models},
+    protocol::{Attachment, Conversation, EventChange, FinishReason, Message, Part, Passage, Role},
+    protocol::{TextKind, Texts, Tool, ToolCall, ToolResult, Usage, Writer},
+    stream::Stream,
+};
+
+#[cfg(not(feature = "protocols"))]
+pub use cliproxy_sdk_macros::{
+    needs_protocols as body_patcher, needs_protocols as chunk_interceptor,
+    needs_protocols as executor, needs_protocols as meter, needs_protocols as request_interceptor,
+    needs_protocols as response_interceptor, needs_protocols as stream_rewriter,
 };
 
 #[cfg(all(doc, not(doctest)))]
@@ -188,10 +204,12 @@ pub mod prelude {
     pub use crate::error::ErrorContext;
     pub use crate::{
         Body, Config, Context, Edit, Error, Format, Live, Model, Response, Result, Secret,
-        StatusCode, log, plugin,
+        StatusCode, executor, log, plugin, request_interceptor,
     };
-    pub use crate::{ExecuteRequest, Executor, FinishReason, Stream, Usage, Writer, executor};
-    pub use crate::{InterceptRequest, RequestChange, RequestInterceptor, request_interceptor};
+    #[cfg(feature = "protocols")]
+    pub use crate::{ExecuteRequest, Executor, FinishReason, Stream, Usage, Writer};
+    #[cfg(feature = "protocols")]
+    pub use crate::{InterceptRequest, RequestChange, RequestInterceptor};
     pub use crate::{Management, Routes, management};
     pub use crate::{Pick, PickRequest, Scheduler, scheduler};
 }

@@ -8,6 +8,7 @@ use super::request_completion::CompletedRequest;
 use super::{Need, Registry, unchanged};
 use crate::error::Result;
 use crate::host::Context;
+#[cfg(feature = "protocols")]
 use crate::limits::Limits;
 use crate::state::{PerRequest, Saved, State};
 
@@ -45,6 +46,7 @@ impl<T: Default + Send + 'static> Field for PerRequest<T> {
     }
 }
 
+#[cfg(feature = "protocols")]
 impl Field for Limits {
     fn create(cx: &Context, _: &str) -> Result<Self> {
         Self::new(cx)

@@ -8,7 +8,6 @@ use cliproxy_abi::method;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::chunk_interceptor::Chunk;
 use super::request_completion::CompletedRequest;
 use super::{Call, Registry, Reply, reply, unchanged};
 use crate::error::{Error, Result};
@@ -72,8 +71,9 @@ fn is_first_hook<P>(registry: &Registry<P>, call: &Call<P>) -> bool {
         method::REQUEST_INTERCEPT_BEFORE => true,
         _ if registry.flags.contains_key("request_interceptor") => false,
         method::RESPONSE_INTERCEPT_AFTER => true,
+        #[cfg(feature = "protocols")]
         method::RESPONSE_INTERCEPT_STREAM_CHUNK => {
-            call.parse().is_ok_and(|it| Chunk::is_start(&it))
+            call.parse().is_ok_and(|it| crate::Chunk::is_start(&it))
         }
         _ => false,
     }

@@ -10,12 +10,12 @@ use std::marker::PhantomData;
 pub struct Implements<P>(PhantomData<P>);
 
 macro_rules! probes {
-    ($($attribute:ident: $trait:ident,)*) => {
+    ($($(#[$condition:meta])? $attribute:ident: $trait:ident,)*) => {
         pub trait Unimplemented {
             $(const $attribute: bool = false;)*
         }
 
-        $(impl<P: crate::$trait> Implements<P> {
+        $($(#[$condition])? impl<P: crate::$trait> Implements<P> {
             pub const $attribute: bool = true;
         })*
     };
@@ -25,27 +25,34 @@ impl<P> Unimplemented for Implements<P> {}
 
 probes! {
     auth_provider: AuthProvider,
+    #[cfg(feature = "protocols")]
     body_patcher: BodyPatcher,
+    #[cfg(feature = "protocols")]
     chunk_interceptor: ChunkInterceptor,
     command_line: CommandLine,
+    #[cfg(feature = "protocols")]
     executor: Executor,
     extension: Extension,
     frontend_auth: FrontendAuth,
     lifecycle: Lifecycle,
     management: Management,
+    #[cfg(feature = "protocols")]
     meter: Meter,
     model_provider: ModelProvider,
     model_registrar: ModelRegistrar,
     model_router: ModelRouter,
     quota_provider: QuotaProvider,
     request_completion: RequestCompletion,
+    #[cfg(feature = "protocols")]
     request_interceptor: RequestInterceptor,
     request_normalizer: RequestNormalizer,
     request_translator: RequestTranslator,
+    #[cfg(feature = "protocols")]
     response_interceptor: ResponseInterceptor,
     response_normalizer: ResponseNormalizer,
     response_translator: ResponseTranslator,
     scheduler: Scheduler,
+    #[cfg(feature = "protocols")]
     stream_rewriter: StreamRewriter,
     thinking_applier: ThinkingApplier,
     usage_observer: UsageObserver,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::http::CredentialRules;
-use super::{Cancellation, CredentialFile, Credentials, Http, Link, Models};
+use super::{Cancellation, CredentialFile, Credentials, Http, Link};
 use crate::error::{Result, located};
 use crate::types::{Body, Headers, HostSettings, Outline};
 use crate::wire;
@@ -114,8 +114,9 @@ impl<'a> Context<'a> {
     }
 
     /// The models that the proxy serves.
-    pub fn models(&self) -> Models<'_> {
-        Models(self)
+    #[cfg(feature = "protocols")]
+    pub fn models(&self) -> super::Models<'_> {
+        super::Models(self)
     }
 
     /// The proxy's credentials.

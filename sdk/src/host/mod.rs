@@ -9,7 +9,9 @@ mod http;
 mod in_flight;
 mod link;
 pub(crate) mod logger;
+#[cfg(feature = "protocols")]
 mod models;
+#[cfg(feature = "protocols")]
 mod nesting;
 mod reader;
 mod threads;
@@ -32,5 +34,6 @@ pub use credentials::{
 pub(crate) use home::{Home, expand_home};
 pub(crate) use in_flight::{InFlight, Slot, Value};
 pub(crate) use link::{Lease, Link, Transport};
+#[cfg(feature = "protocols")]
 pub use models::{ModelRequest, ModelStream, Models};
 pub use watch::Canceller;

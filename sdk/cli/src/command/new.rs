@@ -148,7 +148,8 @@ impl Template {
         match self {
             Self::Provider => r#", features = ["http-client"]"#,
             Self::Login => r#", features = ["oauth"]"#,
-            Self::Scheduler | Self::Executor | Self::Interceptor | Self::Dashboard => "",
+            Self::Scheduler => ", default-features = false",
+            Self::Executor | Self::Interceptor | Self::Dashboard => "",
         }
     }
 

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use super::file::{AccountFile, Content};
 use super::{Account, AuthProvider, CredentialRequest, account};
-use crate::capability::{Call, executor::ExecuteRequest};
+use crate::capability::Call;
 use crate::error::{Error, Result};
 use crate::host::Context;
 use crate::sync::lock;
@@ -36,6 +36,7 @@ pub(crate) trait Renew<P>: Send + Sync {
     ///
     /// The host would refresh next, but if the client left meanwhile it would suspend the model for
     /// 30 minutes. This way its refresh is answered at once.
+    #[cfg(feature = "protocols")]
     fn renew_ahead(&self, call: &Call<P>, failure: &Error);
 }
 
@@ -59,6 +60,7 @@ impl<P: AuthProvider> Renew<P> for Renewals {
         self.run(call, request, false)
     }
 
+    #[cfg(feature = "protocols")]
     fn renew_ahead(&self, call: &Call<P>, failure: &Error) {
         if failure.status() == Some(StatusCode::UNAUTHORIZED) {
             // The host gets a failure when it asks.
@@ -68,8 +70,9 @@ impl<P: AuthProvider> Renew<P> for Renewals {
 }
 
 impl Renewals {
+    #[cfg(feature = "protocols")]
     fn run_ahead<P: AuthProvider>(&self, call: &Call<P>) -> Result<()> {
-        let executed: ExecuteRequest = call.parse()?;
+        let executed: crate::ExecuteRequest = call.parse()?;
         let (Some(credential), Some(host)) = (executed.credential(), lock(&self.host).clone())
         else {
             return Ok(());

@@ -10,7 +10,6 @@ use super::Message;
 use super::keys::{self, Keys};
 use crate::error::{Error, ErrorCode, ErrorKind, Result};
 use crate::host::reader;
-use crate::protocol::sse;
 use crate::types::{Event, Headers, upstream_error};
 
 /// More than any error message; an endless error body must not fill the memory.
@@ -72,8 +71,9 @@ impl HttpStream {
     }
 
     /// The reply's server-sent events. A connection that breaks gives an error as the last item.
+    #[cfg(feature = "protocols")]
     pub fn events(mut self) -> impl Iterator<Item = Result<Event>> {
-        let mut parser = sse::Reader::default();
+        let mut parser = crate::protocol::sse::Reader::default();
         reader::events(move |queue| {
             let more = self.fill()?;
             while let Some(event) = parser.next(&mut self.unread)? {
