@@ -33,7 +33,7 @@ use crate::wire::View;
 ///
 /// let host = Harness::new::<Paying>("");
 /// host.add_credential("a.json").add_credential(TestCredential::new("b.json", json!({"plan": "pro"})));
-/// assert_eq!(host.serve(&TestRequest::chat("hi")).credential(), Some("b.json"));
+/// assert_eq!(host.serve(&TestRequest::chat("hi")).credential_id(), Some("b.json"));
 /// ```
 // Not `AsRef<str>`, which is what the calls that take an id ask for.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

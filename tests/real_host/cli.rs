@@ -88,7 +88,7 @@ impl Project {
     fn doctor(&self, host: &Host) -> (bool, String) {
         let version = cliproxy_abi::schema::first_host(host_schema()).unwrap();
         let mut doctor = self.cargo(&["cliproxy", "doctor", "--host-version", version]);
-        let output = doctor.arg(host.dir().join("config.yaml")).output().unwrap();
+        let output = doctor.arg(host.folder().join("config.yaml")).output().unwrap();
         (output.status.success(), String::from_utf8(output.stdout).unwrap())
     }
 
@@ -188,7 +188,7 @@ fn the_provider_template_relays_once_it_has_a_credential() {
     let proxy = Proxy::new("socks5", "own");
     let credential =
         json!({"type": "my-provider", "api_key": "sk-fake-9", "proxy_url": proxy.url()});
-    host.reload(|setup| setup.auth_file("a.json", credential));
+    host.reload(|setup| setup.credential("a.json", credential));
     host.wait_for_model("my-model");
     assert!(project.doctor(&host).0);
     assert_eq!(host.chat("my-model", "hi").send().chat_text(), "one two");
@@ -239,7 +239,7 @@ fn the_dashboard_template_counts_and_doctor_leaves_its_state_alone() {
         &[&host.url(), MANAGEMENT_KEY, "my-dashboard", MOCK_MODEL, "Requests", "请求数"],
     );
 
-    let state = host.dir().join("plugins/data/my-dashboard/counts.state");
+    let state = host.folder().join("plugins/data/my-dashboard/counts.state");
     let saved = wait_for("the saved state", || fs::read(&state).ok());
     assert!(project.doctor(&host).0);
     assert_eq!(fs::read(&state).unwrap(), saved);
@@ -254,7 +254,7 @@ fn a_running_proxy_picks_up_each_install_of_one_version() {
         let changed = source.replace("&self.settings.get().prefix", &format!("{mark:?}"));
         fs::write(project.path("src/lib.rs"), changed).unwrap();
         let mut install = project.cargo(&["cliproxy", "install", "--debug"]);
-        succeed(install.arg(host.dir().join("config.yaml")));
+        succeed(install.arg(host.folder().join("config.yaml")));
         wait_until(mark, || {
             let reply = host.chat("live", "hi").send();
             reply.status == 200 && reply.chat_text() == format!("{mark}hi")

@@ -58,7 +58,7 @@ fn a_cooldown_outlasts_a_kill() {
     wait_until("the cooldown", || matches!(cooldowns(&host)[..], [500..=600]));
     assert_eq!(next_keys(&host, &upstream, 4), [UPSTREAM_KEYS[1]; 4]);
 
-    let file = host.dir().join("plugins/data/cooldown-scheduler/ledger.state");
+    let file = host.folder().join("plugins/data/cooldown-scheduler/ledger.state");
     wait_until("the state file", || {
         std::fs::read_to_string(&file).is_ok_and(|state| state.contains(r#""rests_until":{"#))
     });
@@ -131,7 +131,7 @@ fn the_page_shows_a_cooldown_and_resets_it() {
         .plugin(example("oauth-provider"), &super::oauth_provider::settings(&models));
     for (name, label) in ["research", "support"].into_iter().zip(LABELS) {
         let file = json!({"type": "oauth-provider", "email": label, "access_token": name});
-        setup = setup.auth_file(&format!("{name}.json"), file);
+        setup = setup.credential(&format!("{name}.json"), file);
     }
     let host = setup.start();
     for (model, count) in [("research", 12), ("support", 7), (MOCK_MODEL, 20)] {

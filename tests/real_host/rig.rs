@@ -13,9 +13,9 @@ fn the_proxy_relays_and_reloads() {
     host.manage("GET", "/plugins").send().ok();
 
     for key in ["first", "second", "third"] {
-        assert_eq!(host.chat(MOCK_MODEL, "hi").key(key).send().status, 401);
+        assert_eq!(host.chat(MOCK_MODEL, "hi").bearer(key).send().status, 401);
         host.reload(|setup| setup.set("api-keys", &format!("[{key}]")));
-        host.chat(MOCK_MODEL, "hi").key(key).send().ok();
+        host.chat(MOCK_MODEL, "hi").bearer(key).send().ok();
     }
 }
 

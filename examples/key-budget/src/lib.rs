@@ -62,7 +62,7 @@ impl Meter for KeyBudget {
         if request.outcome() == RequestOutcome::Rejected {
             return Ok(());
         }
-        let (client, usage) = (request.client(), request.usage());
+        let (client, usage) = (request.caller_scope(), request.usage());
         let counted = self.limits.add(Window::Day, client, usage.total());
         let (day, model) = (self.limits.period(Window::Day)?, request.requested_model());
         let row = params![

@@ -198,7 +198,7 @@ impl Limits {
 
 /// No two windows name their periods alike, and no period's name has a slash.
 fn counter(period: &Period, key: &str) -> Counter {
-    Counter { name: format!("{}/{key}", period.name()), end: period.end() }
+    Counter { name: format!("{}/{key}", period.name()), end: period.ends_at() }
 }
 
 impl fmt::Debug for Limits {

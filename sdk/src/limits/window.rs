@@ -63,7 +63,7 @@ impl Period {
     }
 
     /// When the next one begins.
-    pub fn end(&self) -> SystemTime {
+    pub fn ends_at(&self) -> SystemTime {
         self.end
     }
 
@@ -182,7 +182,7 @@ mod tests {
         let berlin = TimeZone(tz::TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap());
         let period = |window, now| berlin.period(window, time::parse(now).unwrap()).unwrap();
         let day = period(Day, "2030-10-26T22:00:00Z");
-        assert_eq!(Some(day.end()), time::parse("2030-10-27T23:00:00Z"));
+        assert_eq!(Some(day.ends_at()), time::parse("2030-10-27T23:00:00Z"));
         assert_eq!(period(Hour, "2030-10-27T00:30:00Z").name(), "2030-10-27T02+02");
         assert_eq!(period(Hour, "2030-10-27T01:30:00Z").name(), "2030-10-27T02+01");
     }

@@ -39,7 +39,7 @@ impl MeteredRequest {
 
     /// The client's [scope](crate::RequestMetadata::caller_scope), which does not show its key.
     /// Empty on a proxy that asks for no key.
-    pub fn client(&self) -> &str {
+    pub fn caller_scope(&self) -> &str {
         &self.facts.client
     }
 
@@ -90,7 +90,7 @@ impl MeteredRequest {
     }
 
     /// How long it took.
-    pub fn duration(&self) -> Duration {
+    pub fn latency(&self) -> Duration {
         self.ending.at.duration_since(self.started_at()).unwrap_or_default()
     }
 

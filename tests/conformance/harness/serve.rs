@@ -28,7 +28,7 @@ fn hooks(host: &Harness) -> String {
 fn a_providers_request_meets_each_hook_in_the_hosts_order() {
     let host = everything("");
     let served = host.serve(&request());
-    assert_eq!((&*served.content(), served.credential()), ("You said: one two", Some("a")));
+    assert_eq!((&*served.content(), served.credential_id()), ("You said: one two", Some("a")));
     assert_eq!(
         hooks(&host),
         "authenticate route before pick after normalize_request before_translation \

@@ -51,7 +51,7 @@ fn openais_models_get_the_nearest_level_that_they_have() {
         ("gpt-5.6-sol", "max", "max"),
         ("other", "max", "max"),
     ] {
-        let target = Target::new(ChatCompletions, model).with_effort(Effort::parse(asked));
+        let target = Target::new(ChatCompletions, model).effort(Effort::parse(asked));
         let written = write(&Anthropic, &messages, &target).unwrap();
         assert_eq!(written["reasoning_effort"], level, "{model}");
         assert_eq!(written["temperature"] == 0.5, level == "none" || model == "other", "{model}");

@@ -72,7 +72,7 @@ fn meaning(format: &Format, request: &Value) -> Value {
             }
             Part::ToolResult(result) => json!([result.call_id(), result.text()]),
             Part::Attachment(image) => {
-                json!(image.media().map(|media| (media.mime_type(), media.bytes().unwrap())))
+                json!(image.media().map(|media| (media.media_type(), media.bytes().unwrap())))
             }
             other => panic!("{other:?}"),
         });

@@ -133,8 +133,7 @@ fn each_generation_of_model_gets_the_settings_that_it_takes() {
         ),
     ] {
         let written =
-            write(&Gemini, &gemini, &Target::new(to, model).with_effort(Effort::parse(effort)))
-                .unwrap();
+            write(&Gemini, &gemini, &Target::new(to, model).effort(Effort::parse(effort))).unwrap();
         for (key, value) in expected.as_object().unwrap() {
             assert_eq!(&written[key], value, "{model}: {key}");
         }
@@ -149,7 +148,7 @@ fn each_generation_of_model_gets_the_settings_that_it_takes() {
         ),
     ] {
         for from in [ChatCompletions, Gemini] {
-            let target = Target::new(Gemini, model).with_effort(Effort::parse(effort));
+            let target = Target::new(Gemini, model).effort(Effort::parse(effort));
             let written = write(&from, &request(&from, json!({})), &target).unwrap();
             assert_eq!(written["generationConfig"]["thinkingConfig"], expected, "{model}");
         }
@@ -170,7 +169,7 @@ fn thinking_is_off_where_anthropic_would_refuse_it() {
         (json!({"tools": tools, "tool_choice": "required"}), "disabled"),
         (json!({"tools": tools, "messages": unsigned_loop}), "disabled"),
     ] {
-        let target = Target::new(Anthropic, "m").with_effort(Some(Effort::High));
+        let target = Target::new(Anthropic, "m").effort(Some(Effort::High));
         let written =
             write(&ChatCompletions, &request(&ChatCompletions, members), &target).unwrap();
         assert_eq!(written["thinking"]["type"], expected);
@@ -187,7 +186,7 @@ fn codex_can_change_its_effort_among_the_items() {
 #[test]
 fn the_same_format_keeps_every_other_byte() {
     let body = Body::from(r#"{ "model": "a", "new_field": 1.00, "messages": [] }"#);
-    let target = Target::new(ChatCompletions, "b").streamed(true).with_effort(Some(Effort::Low));
+    let target = Target::new(ChatCompletions, "b").streamed(true).effort(Some(Effort::Low));
     assert_eq!(
         convert(&ChatCompletions, &body, &target).unwrap().body(),
         r#"{ "model": "b", "new_field": 1.00, "messages": [],"stream":true,"stream_options":{"include_usage":true},"reasoning_effort":"low" }"#

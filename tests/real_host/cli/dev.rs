@@ -63,7 +63,7 @@ impl Dev {
     }
 
     fn post(&self, path: &str, body: &Value) -> Reply {
-        Call::new("POST", &(self.row("proxy") + path)).key(&self.row("key")).json(body).send()
+        Call::new("POST", &(self.row("proxy") + path)).bearer(&self.row("key")).json(body).send()
     }
 
     fn chat(&self, model: &str, stream: bool) -> String {
@@ -172,8 +172,8 @@ fn a_downloaded_proxy_serves_the_mock_in_all_four_protocols_until_kill_9() {
     dev.wait_for("request 200 POST    \"/v1/chat/completions\"", 9);
 
     let management = Call::new("GET", &(dev.row("proxy") + "/v0/management/plugins"));
-    assert_eq!(management.clone().key(MANAGEMENT_KEY).send().status, 401);
-    management.key(&dev.row("management key")).send().ok();
+    assert_eq!(management.clone().bearer(MANAGEMENT_KEY).send().status, 401);
+    management.bearer(&dev.row("management key")).send().ok();
     let second = project
         .cargo(&["cliproxy", "dev", "--port", "0"])
         .env("CLIPROXY_HOST", host_program())

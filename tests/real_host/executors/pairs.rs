@@ -40,7 +40,7 @@ fn serves(output: &str, clients: &[Client]) {
     let checks = &mut Checks::default();
     for credential in ["none", "account.json"] {
         if credential != "none" {
-            host.reload(|setup| setup.auth_file(credential, json!({"type": "scripted"})));
+            host.reload(|setup| setup.credential(credential, json!({"type": "scripted"})));
             wait_until("the credential to be used", || {
                 Responses.ask(&host, "scripted", "credential").send()["text"] == credential
             });

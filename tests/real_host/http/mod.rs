@@ -22,7 +22,7 @@ fn with_credentials(plugin: Library, url: &str, settings: &str, files: &[(&str, 
     files.iter().fold(setup, |setup, (key, fields)| {
         let mut file = fields.clone();
         (file["type"], file["key"]) = (json!("courier"), json!(key));
-        setup.auth_file(&format!("{key}.json"), file)
+        setup.credential(&format!("{key}.json"), file)
     })
 }
 

@@ -81,7 +81,7 @@ fn a_listing_that_hangs_does_not_stall_a_deletion() {
     });
     let seen = upstream.requests().len();
     let file = json!({"type": "courier", "key": "new"});
-    std::fs::write(host.dir().join("auths/new.json"), file.to_string()).unwrap();
+    std::fs::write(host.folder().join("auths/new.json"), file.to_string()).unwrap();
     wait_until("a listing", || {
         upstream.requests()[seen..].iter().any(|call| call.path == "/models")
     });

@@ -110,8 +110,8 @@ fn a_prefix_headers_and_a_priority_work_as_people_type_them() {
     let preferred = json!({"access_token": "preferred", "prefix": "team/", "priority": 5.0, "headers": headers});
     let host = Host::builder()
         .plugin(example("oauth-provider"), &settings(&upstream))
-        .auth_file("a.json", fresh(json!({"access_token": "spare", "priority": " 4 "})))
-        .auth_file("b.json", fresh(preferred))
+        .credential("a.json", fresh(json!({"access_token": "spare", "priority": " 4 "})))
+        .credential("b.json", fresh(preferred))
         .start();
     ["spare", "team/preferred"].into_iter().for_each(|model| host.wait_for_model(model));
     for model in ["team/acme", "acme", "acme", "acme"] {
@@ -148,7 +148,7 @@ fn a_listing_that_stays_unauthorized_is_refreshed_for_once() {
         "/v1/models" => Answer::status(401),
         _ => provider.lock().unwrap().answer(request),
     });
-    std::fs::write(rig.host.dir().join(FILE), fresh(json!({})).to_string()).unwrap();
+    std::fs::write(rig.host.folder().join(FILE), fresh(json!({})).to_string()).unwrap();
     wait_until("a refresh", || rig.calls("/token") == 1);
     for retries in ["1", "2"] {
         let listed = rig.calls("/v1/models");

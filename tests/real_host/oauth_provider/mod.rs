@@ -120,7 +120,7 @@ impl Rig {
 
     fn file(&self) -> Value {
         wait_for("the credential's file", || {
-            std::fs::read_to_string(self.host.dir().join(FILE)).ok()?.parse().ok()
+            std::fs::read_to_string(self.host.folder().join(FILE)).ok()?.parse().ok()
         })
     }
 }
@@ -164,7 +164,7 @@ fn a_failed_login_says_why_and_saves_nothing() {
         let status = rig.log_in(callback);
         assert!(status["error"].as_str().unwrap().ends_with(cause), "{status}");
     }
-    assert_eq!(std::fs::read_dir(rig.host.dir().join("auths")).unwrap().count(), 0);
+    assert_eq!(std::fs::read_dir(rig.host.folder().join("auths")).unwrap().count(), 0);
 }
 
 #[test]

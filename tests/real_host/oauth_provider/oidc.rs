@@ -94,7 +94,7 @@ fn a_code_login_is_refreshed_until_its_grant_is_revoked() {
 
     let mut tokens = Vec::new();
     wait_until("three rotations", || {
-        let file: Value = fs::read_to_string(host.dir().join(FILE)).unwrap().parse().unwrap();
+        let file: Value = fs::read_to_string(host.folder().join(FILE)).unwrap().parse().unwrap();
         tokens.push(file["refresh_token"].as_str().unwrap().to_owned());
         tokens.dedup();
         tokens.len() > 3

@@ -5,7 +5,7 @@ use super::*;
 #[test]
 fn frontend_auth_lets_named_clients_in_beside_the_proxys_keys() {
     let host = with(&Upstream::saying("hi"), "frontend-auth", "clients:\n  ci: ci-key").start();
-    let status = |key| host.get("/v1/models").key(key).send().status;
+    let status = |key| host.get("/v1/models").bearer(key).send().status;
     assert_eq!([status("ci-key"), status(CLIENT_KEY), status("other")], [200, 200, 401]);
     assert_eq!(host.get("/v1/models").anonymous().send().status, 401);
 }
@@ -19,7 +19,7 @@ fn frontend_auth_finds_a_key_wherever_the_proxy_finds_its_own() {
             list("").header("authorization", key),
             list("").header("authorization", &format!("bearer  {key}")),
             list("").header("x-goog-api-key", key),
-            list("").key("stale").header("x-api-key", key),
+            list("").bearer("stale").header("x-api-key", key),
             list(&format!("?key={key}")),
             list(&format!("?auth_token={key}")),
         ];
@@ -32,7 +32,7 @@ fn a_later_hook_knows_the_principal_and_the_model_that_was_asked_for() {
     let upstream = Upstream::saying("hi");
     let host = Host::builder().upstream(&upstream).plugin(fixture("named-clients"), "").start();
     for (key, who) in [("anns-key", "ann"), (CLIENT_KEY, "another")] {
-        let reply = host.chat("fast", "hi").key(key).send();
+        let reply = host.chat("fast", "hi").bearer(key).send();
         let seen = format!("{who} asked for fast, routed to {MOCK_MODEL}");
         assert!(reply.body.contains(&seen), "{}", reply.body);
     }
@@ -43,7 +43,7 @@ fn frontend_auth_exclusive_takes_the_place_of_the_proxys_keys() {
     let host = Host::builder().plugin(example("frontend-auth-exclusive"), "").start();
     let call = host.get("/v1/models").anonymous().header("X-Example-Frontend-Auth", "exclusive");
     assert_eq!(call.send().status, 200);
-    assert_eq!(host.get("/v1/models").key(CLIENT_KEY).send().status, 401);
+    assert_eq!(host.get("/v1/models").bearer(CLIENT_KEY).send().status, 401);
 }
 
 #[test]

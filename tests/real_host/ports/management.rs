@@ -39,7 +39,7 @@ fn host_callback_auth_files_saves_lists_and_reads() {
     let host = Host::builder().plugin(example("host-callback-auth-files"), "").start();
     let run = route(&host, "host-callback-auth-files", "POST", "run");
     run(json!({"op": "save", "name": "a.json", "json": {"type": "acme", "token": "t-1"}})).ok();
-    assert!(std::fs::read_to_string(host.dir().join("auths/a.json")).unwrap().contains("t-1"));
+    assert!(std::fs::read_to_string(host.folder().join("auths/a.json")).unwrap().contains("t-1"));
     let index = run(Value::Null).ok().json()["files"][0]["auth_index"].take();
     assert_eq!(run(json!({"op": "get", "auth_index": index})).json()["json"]["token"], "t-1");
     assert_eq!(run(json!({"op": "runtime", "auth_index": index})).json()["auth"]["name"], "a.json");
@@ -72,7 +72,7 @@ fn the_pages_work_in_a_browser() {
         .plugin(example("host-model-callback"), "")
         .plugin(example("management-api"), "")
         .plugin(example("simple"), "")
-        .auth_file("a.json", json!({"type": "acme"}))
+        .credential("a.json", json!({"type": "acme"}))
         .start();
     python("port_pages.py", &[&host.url(), MANAGEMENT_KEY, MOCK_MODEL]);
 }

@@ -16,7 +16,7 @@ fn log_in(host: &Host, provider: &str) {
 }
 
 fn credential(host: &Host, name: &str) -> Value {
-    let file = std::fs::read(host.dir().join("auths").join(name)).unwrap();
+    let file = std::fs::read(host.folder().join("auths").join(name)).unwrap();
     // The host may be writing it.
     serde_json::from_slice(&file).unwrap_or_default()
 }
@@ -24,7 +24,7 @@ fn credential(host: &Host, name: &str) -> Value {
 #[test]
 fn auth_logs_in_and_refreshes() {
     let stale = json!({"type": "example-auth", "token": "stale", "note": "mine"});
-    let host = Host::builder().plugin(example("auth"), "").auth_file("old.json", stale).start();
+    let host = Host::builder().plugin(example("auth"), "").credential("old.json", stale).start();
     let has_token = |file: &Value| file["token"].as_str().is_some_and(|token| token.len() == 43);
     log_in(&host, "example-auth");
     wait_until("the new file", || has_token(&credential(&host, "example-auth-demo.json")));
@@ -41,7 +41,7 @@ fn auth_logs_in_and_refreshes() {
 #[test]
 fn model_lists_its_own_and_each_credentials() {
     let file = json!({"type": "example-model", "models": ["example-large"]});
-    let host = Host::builder().plugin(example("model"), "").auth_file("a.json", file).start();
+    let host = Host::builder().plugin(example("model"), "").credential("a.json", file).start();
     host.wait_for_model("example-model");
     host.wait_for_model("example-large");
 }
@@ -49,7 +49,7 @@ fn model_lists_its_own_and_each_credentials() {
 #[test]
 fn cli_lists_the_credential_files() {
     let setup = Host::builder().plugin(example("cli"), "");
-    let run = setup.auth_file("a.json", json!({"type": "acme"})).run(&["-example-cli-command"]);
+    let run = setup.credential("a.json", json!({"type": "acme"})).run(&["-example-cli-command"]);
     assert_eq!(run.code, Some(0));
     assert!(run.stdout.contains("credential files: 1\na.json\tacme\n"), "{}", run.stdout);
 }
@@ -61,11 +61,11 @@ fn simple_serves_its_model_after_a_login() {
     log_in(&host, "plugin-example");
     let model = "plugin-example-model";
     let reply = wait_for("the credential", || {
-        Some(host.chat(model, "one two").key("extra-key").send()).filter(|it| it.status == 200)
+        Some(host.chat(model, "one two").bearer("extra-key").send()).filter(|it| it.status == 200)
     });
     assert_eq!(reply.chat_text(), "ONE TWO");
     assert_eq!(host.chat_stream(model, "one two").send().chat_text(), "ONE TWO");
-    assert_eq!(host.chat(model, "hi").key("other").send().status, 401);
+    assert_eq!(host.chat(model, "hi").bearer("other").send().status, 401);
     wait_until("a usage record", || {
         assert_eq!(host.chat_stream(MOCK_MODEL, "hi").send().chat_text(), "untouched");
         host.manage("GET", "/plugins/simple/status").send().ok().json()["usage_records"] != 0

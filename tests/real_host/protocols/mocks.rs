@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 fn send(vendors: &Vendors, recorded: &Recorded, body: &Value) -> Reply {
     Call::new("POST", &format!("{}{}", vendors.url(), recorded.path("m")))
-        .key(VENDOR_KEY)
+        .bearer(VENDOR_KEY)
         .header("x-goog-api-key", VENDOR_KEY)
         .header("anthropic-version", "2023-06-01")
         .header("anthropic-beta", "context-management-2025-06-27")

@@ -8,7 +8,7 @@ use serde_json::json;
 
 fn failing(change: impl FnOnce(Setup) -> Setup) -> Host {
     let setup = Host::builder().plugin(fixture("failing"), "");
-    let host = change(setup.auth_file("a.json", json!({"type": "failing"}))).start();
+    let host = change(setup.credential("a.json", json!({"type": "failing"}))).start();
     host.wait_for_model("failing");
     host
 }
@@ -64,7 +64,7 @@ fn an_upstreams_failure_still_cools_it_down() {
 
 #[test]
 fn a_fault_in_the_plugin_lets_the_host_try_the_next_credential() {
-    let host = failing(|setup| setup.auth_file("b.json", json!({"type": "failing"})));
+    let host = failing(|setup| setup.credential("b.json", json!({"type": "failing"})));
     wait_until("both credentials", || host.chat("failing", "only b").send().status == 200);
     for _ in 0..4 {
         assert_eq!(host.chat("failing", "only b").send().ok().chat_text(), "fine");

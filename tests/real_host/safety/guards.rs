@@ -110,12 +110,14 @@ fn no_failure_of_frontend_auth_opens_the_proxy() {
         let settings = format!("key: sesame\n{fault}");
         let host = keyless.clone().plugin(fixture("everything"), &settings).start();
         for call in [host.get("/v1/models"), host.chat(MOCK_MODEL, PROMPT)] {
-            for call in [call.clone().anonymous(), call.clone().key("wrong"), call.key("sesame")] {
+            for call in
+                [call.clone().anonymous(), call.clone().bearer("wrong"), call.bearer("sesame")]
+            {
                 assert_eq!(call.send().status, 401, "{fault}");
             }
         }
         host.reload(|setup| setup.settings("everything", "key: sesame"));
-        host.get("/v1/models").key("sesame").send().ok();
+        host.get("/v1/models").bearer("sesame").send().ok();
         assert_eq!(host.get("/v1/models").anonymous().send().status, 401);
     }
     assert!(upstream.requests().is_empty());
@@ -144,7 +146,7 @@ fn the_completion_comes_after_the_hook_that_the_host_gave_up_on() {
     host.chat(MOCK_MODEL, "hi").send().ok();
     host.wait_for_log("ended as Succeeded, admitted: Some(true)");
 
-    let data = host.dir().join("plugins/data/slow-hook");
+    let data = host.folder().join("plugins/data/slow-hook");
     std::fs::create_dir_all(&data).unwrap();
     std::fs::write(data.join("release"), "").unwrap();
     let ended = host.wait_for_log("ended as Canceled");

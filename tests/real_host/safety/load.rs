@@ -15,7 +15,7 @@ const REFRESH_INTERVAL: Duration = Duration::from_millis(100);
 /// How many of the threads that served `streams` or `timers` are alive. The process's total says
 /// nothing, since Go never ends its own.
 fn threads(host: &Host, kind: &str) -> usize {
-    let noted = fs::read_to_string(host.dir().join("plugins/data/ticker").join(kind)).unwrap();
+    let noted = fs::read_to_string(host.folder().join("plugins/data/ticker").join(kind)).unwrap();
     noted.lines().filter(|thread| fs::exists(thread).unwrap_or(false)).count()
 }
 
@@ -65,8 +65,9 @@ fn refresh_credentials(host: &Host, done: &AtomicBool) -> u32 {
     while !done.load(SeqCst) && began.elapsed() < 2 * PATIENCE {
         count += 1;
         let credential = json!({"type": "nobody", "token": format!("{began:?} {count}")});
-        fs::write(host.dir().join("refreshed"), credential.to_string()).unwrap();
-        fs::rename(host.dir().join("refreshed"), host.dir().join("auths/nobody.json")).unwrap();
+        fs::write(host.folder().join("refreshed"), credential.to_string()).unwrap();
+        fs::rename(host.folder().join("refreshed"), host.folder().join("auths/nobody.json"))
+            .unwrap();
         thread::sleep((REFRESH_INTERVAL * count).saturating_sub(began.elapsed()));
     }
     count

@@ -47,9 +47,9 @@ fn update_to(host: &Host, version: usize) {
 
 fn install(host: &Host, version: usize) {
     let library = ticker(version);
-    let staged = host.dir().join("staged");
+    let staged = host.folder().join("staged");
     std::fs::copy(&library.path, &staged).unwrap();
-    std::fs::rename(staged, host.dir().join("plugins").join(library.file_name())).unwrap();
+    std::fs::rename(staged, host.folder().join("plugins").join(library.file_name())).unwrap();
 }
 
 fn status(host: &Host) -> Value {

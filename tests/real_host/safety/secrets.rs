@@ -12,7 +12,7 @@ fn relay(upstream: &Upstream) -> Host {
     Host::builder()
         .upstream(upstream)
         .set("api-keys", "[canary-client]")
-        .auth_file("spy.json", credential)
+        .credential("spy.json", credential)
         .plugin(fixture("everything"), &settings)
         .start()
 }
@@ -22,9 +22,9 @@ fn an_upstreams_status_survives_and_no_key_shows() {
     let upstream = Upstream::saying("hi");
     let host = relay(&upstream);
     for call in both_ways(&host, MOCK_MODEL) {
-        call.key("canary-client").header("x-api-key", "canary-header").send().ok();
+        call.bearer("canary-client").header("x-api-key", "canary-header").send().ok();
     }
-    host.get("/v1/models").key("canary-setting").send().ok();
+    host.get("/v1/models").bearer("canary-setting").send().ok();
     host.manage("POST", "/spy/cb?key=value").json(&json!({"key": "canary-body"})).send().ok();
 
     for status in [401, 403, 429, 503] {
@@ -33,7 +33,7 @@ fn an_upstreams_status_survives_and_no_key_shows() {
             Answer::json(status, json!({"error": {"message": message}}))
         });
         for call in both_ways(&host, "spy-model") {
-            let reply = call.key("canary-client").send();
+            let reply = call.bearer("canary-client").send();
             assert_eq!(reply.status, status, "{}", reply.body);
             assert!(reply.body.contains("bad key") && !reply.body.contains("canary"), "{reply:?}");
             assert_eq!(upstream.last().key(), "canary-setting");
@@ -43,7 +43,7 @@ fn an_upstreams_status_survives_and_no_key_shows() {
     // Go's error for a broken connection quotes the URL.
     upstream.answer_with(|_| Answer::status(200).header("bad header", "\0").cut());
     for call in both_ways(&host, "spy-model") {
-        let reply = call.key("canary-client").send();
+        let reply = call.bearer("canary-client").send();
         assert!(reply.status >= 500 && !reply.body.contains("canary"), "{reply:?}");
     }
 
@@ -60,7 +60,7 @@ fn an_upstreams_status_survives_and_no_key_shows() {
 fn the_upstream_call_ends_when_the_client_leaves() {
     let upstream = Upstream::new(|_| Answer::sse().data("first").hang());
     let host = relay(&upstream);
-    let mut stream = host.chat_stream("spy-model", "hi").key("canary-client").open();
+    let mut stream = host.chat_stream("spy-model", "hi").bearer("canary-client").open();
     assert!(stream.any(|event| event.chat_text() == "first"));
     assert_eq!(upstream.abandoned(), 0);
     drop(stream);

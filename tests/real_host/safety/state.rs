@@ -17,7 +17,8 @@ struct Tick {
 }
 
 fn ticks(host: &Host) -> Vec<Tick> {
-    let text = fs::read_to_string(host.dir().join("plugins/data/ticker/ticks")).unwrap_or_default();
+    let text =
+        fs::read_to_string(host.folder().join("plugins/data/ticker/ticks")).unwrap_or_default();
     let tick = |line: &str| {
         let mut fields = line.strip_suffix('\n')?.split(' ').map(|field| field.parse().unwrap());
         Some(Tick { number: fields.next()?, instance: fields.next()?, millisecond: fields.next()? })
@@ -35,7 +36,9 @@ fn await_ticks(host: &Host, count: usize) {
 
 /// The saved number of ticks, which must be from one whole write.
 fn saved_ticks(host: &Host) -> u64 {
-    let Ok(file) = fs::read(host.dir().join("plugins/data/ticker/counts.state")) else { return 0 };
+    let Ok(file) = fs::read(host.folder().join("plugins/data/ticker/counts.state")) else {
+        return 0;
+    };
     let saved: Value = serde_json::from_slice(&file).expect("a whole file");
     let counts = &saved["value"];
     assert!(counts["echoes"].as_array().unwrap().iter().all(|echo| *echo == counts["ticks"]));
@@ -114,7 +117,7 @@ fn a_kill_at_any_moment_leaves_a_whole_and_recent_value() {
         assert_eq!(first.number, saved + 1, "it carries on from the saved value");
         assert!(saved_ticks(&host) >= saved);
         (saved, worst) = (saved_ticks(&host), worst.max(lost_time(&host)));
-        fs::remove_file(host.dir().join("plugins/data/ticker/ticks")).unwrap();
+        fs::remove_file(host.folder().join("plugins/data/ticker/ticks")).unwrap();
         host.restart();
     }
     println!("measured: kill -9 lost at most {worst} ms of changes");
@@ -151,7 +154,7 @@ fn the_hand_over_needs_no_temporary_folder() {
     let host = Host::builder().plugin(ticker(1), "").start();
     await_ticks(&host, 1);
     // The host's folder is also its temporary one.
-    let files = fs::read_dir(host.dir()).unwrap().map(|entry| entry.unwrap().path());
+    let files = fs::read_dir(host.folder()).unwrap().map(|entry| entry.unwrap().path());
     assert_eq!(files.filter(|file| file.extension().is_some_and(|it| it == "lock")).count(), 0);
     update_to(&host, 2);
     await_ticks(&host, 25);
@@ -165,7 +168,7 @@ fn a_backup_copied_in_under_a_running_proxy_is_carried_on() {
     let host = Host::builder().plugin(ticker(1), "").start();
     wait_until("a write", || saved_ticks(&host) > 0);
     let backup = r#"{"version":1,"value":{"ticks":9000000,"requests":7,"echoes":[],"newer":1}}"#;
-    let file = host.dir().join("plugins/data/ticker/counts.state");
+    let file = host.folder().join("plugins/data/ticker/counts.state");
     fs::write(&file, backup).unwrap();
     wait_until("a write on top of the backup", || saved_ticks(&host) > 9_000_000);
     assert_eq!(status(&host)["requests"], 7);
@@ -182,7 +185,7 @@ fn a_folder_that_cannot_be_written_is_named_at_registration_and_can_be_repaired(
         line.contains("plugins/data/ticker") && line.contains("CLIPROXY_PLUGIN_DATA"),
         "{line}"
     );
-    fs::remove_file(host.dir().join("plugins/data")).unwrap();
+    fs::remove_file(host.folder().join("plugins/data")).unwrap();
     assert_eq!(status(&host)["requests"], 0);
 }
 
@@ -220,5 +223,5 @@ fn a_new_data_folder_does_not_silently_leave_the_state_behind() {
     let setup = Host::builder().plugin(ticker(1), "").env("CLIPROXY_PLUGIN_DATA", "elsewhere");
     let host = setup.file("plugins/data/ticker/counts.state", "").start();
     assert!(host.wait_for_log("its files are in").contains("elsewhere/ticker"));
-    assert!(!host.dir().join("elsewhere").exists());
+    assert!(!host.folder().join("elsewhere").exists());
 }

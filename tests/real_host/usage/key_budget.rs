@@ -76,11 +76,11 @@ fn a_spent_budget_refuses_each_client_also_after_a_kill_and_an_update() {
         assert!(answer["error"].to_string().contains("10000 tokens for today"), "{answer}");
     }
     assert_eq!((totals(&host), upstream.requests().len()), (exactly(8), 8));
-    mixed(&host, 0).key("other-key-fake").send().ok();
+    mixed(&host, 0).bearer("other-key-fake").send().ok();
 
     for file in ["history.sqlite", "history.sqlite-wal", "limits/journal", "meter/journal"] {
         let stored =
-            fs::read(host.dir().join("plugins/data/key-budget").join(file)).unwrap_or_default();
+            fs::read(host.folder().join("plugins/data/key-budget").join(file)).unwrap_or_default();
         assert!(!String::from_utf8_lossy(&stored).contains("key-fake"), "{file}");
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, mpsc};
 use super::*;
 
 fn records_of(host: &Host, id: &str) -> Vec<Value> {
-    let text = fs::read_to_string(host.dir().join(format!("plugins/data/{id}/records")));
+    let text = fs::read_to_string(host.folder().join(format!("plugins/data/{id}/records")));
     let text = text.unwrap_or_default();
     text.split_inclusive('\n').filter_map(|line| serde_json::from_str(line).ok()).collect()
 }

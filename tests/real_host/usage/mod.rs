@@ -73,10 +73,10 @@ fn in_parallel(count: usize, work: impl Fn(usize) + Sync) {
 /// Installs a version if it is new, and switches to it as the store does.
 fn switch_to(host: &Host, library: Library, version: &str, settings: &str) {
     let library = library.versioned(version);
-    let path = host.dir().join("plugins").join(library.file_name());
+    let path = host.folder().join("plugins").join(library.file_name());
     if !path.exists() {
-        fs::copy(&library.path, host.dir().join("staged")).unwrap();
-        fs::rename(host.dir().join("staged"), path).unwrap();
+        fs::copy(&library.path, host.folder().join("staged")).unwrap();
+        fs::rename(host.folder().join("staged"), path).unwrap();
     }
     let settings = format!("store: {{version: {version}}}\n{settings}");
     host.reload(|setup| setup.settings(&library.id, &settings));

@@ -8,7 +8,7 @@ fn a_credential_serves_the_upstreams_model() {
     let upstream = Upstream::saying("one two");
     let settings = format!("base_url: {}/v1\nmodels: [my-model]", upstream.url());
     let credential = json!({"type": "{{id}}", "api_key": "test-key"});
-    let setup = Host::builder().auth_file("a.json", credential);
+    let setup = Host::builder().credential("a.json", credential);
     let host = setup.plugin(Library::current(), &settings).start();
     host.wait_for_model("my-model");
 

@@ -72,8 +72,7 @@ impl ExecuteRequest<'_> {
     /// model, streamed if the client wants that, and with the effort of its thinking suffix.
     pub fn target(&self, format: Format) -> Target {
         let effort = self.thinking_suffix().and_then(Effort::parse);
-        let target =
-            Target::new(format, self.model()).streamed(self.is_stream()).with_effort(effort);
+        let target = Target::new(format, self.model()).streamed(self.is_stream()).effort(effort);
         let has_chat_client =
             self.is_stream() && self.client_format() == Some(Format::ChatCompletions);
         let target = Target { has_chat_client, ..target };

@@ -45,7 +45,7 @@ impl Target {
     }
 
     /// Overrides the client's reasoning effort, as `model(high)` does. `None` keeps it.
-    pub fn with_effort(self, effort: Option<Effort>) -> Self {
+    pub fn effort(self, effort: Option<Effort>) -> Self {
         Self { effort, ..self }
     }
 

@@ -151,7 +151,7 @@ impl<'a> Media<'a> {
     }
 
     /// Its MIME type, if the client named one.
-    pub fn mime_type(&self) -> Option<&str> {
+    pub fn media_type(&self) -> Option<&str> {
         Some(&*self.mime_type).filter(|name| !name.is_empty())
     }
 

@@ -20,7 +20,7 @@ pub fn chat_request(model: &str, text: &str, stream: bool) -> Value {
 impl Host {
     /// A call that carries the client key.
     pub fn call(&self, method: &str, path: &str) -> Call {
-        Call::new(method, &format!("{}{path}", self.url())).key(&self.key)
+        Call::new(method, &format!("{}{path}", self.url())).bearer(&self.key)
     }
 
     /// A GET that carries the client key.
@@ -35,7 +35,7 @@ impl Host {
 
     /// A call to `/v0/management<path>` that carries the management key.
     pub fn manage(&self, method: &str, path: &str) -> Call {
-        self.call(method, &format!("/v0/management{path}")).key(&self.management_key)
+        self.call(method, &format!("/v0/management{path}")).bearer(&self.management_key)
     }
 
     /// A chat request for a whole reply.
@@ -117,7 +117,7 @@ impl Call {
     }
 
     /// Sets the bearer token.
-    pub fn key(self, key: &str) -> Self {
+    pub fn bearer(self, key: &str) -> Self {
         self.header("authorization", &format!("Bearer {key}"))
     }
 

@@ -89,7 +89,7 @@ impl Setup {
 }
 
 impl Host {
-    /// The file in [`dir`](Self::dir) that holds the [log](Self::log).
+    /// The file in [`folder`](Self::folder) that holds the [log](Self::log).
     pub const LOG: &str = "host.log";
 
     /// The default setup: one client key, no retries, no upstream and no plugins.
@@ -103,7 +103,7 @@ impl Host {
     }
 
     /// Its working folder, which holds `config.yaml`, `auths` and `plugins`.
-    pub fn dir(&self) -> &Path {
+    pub fn folder(&self) -> &Path {
         &self.dir
     }
 

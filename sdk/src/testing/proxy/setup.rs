@@ -171,7 +171,7 @@ impl Setup {
     }
 
     /// Writes a credential to the auth folder.
-    pub fn auth_file(self, name: &str, content: Value) -> Self {
+    pub fn credential(self, name: &str, content: Value) -> Self {
         self.file(&format!("auths/{name}"), content.to_string())
     }
 

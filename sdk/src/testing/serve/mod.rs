@@ -24,8 +24,8 @@ impl Served {
         self.upstream.as_ref()
     }
 
-    /// The credential that was selected last.
-    pub fn credential(&self) -> Option<&str> {
+    /// The id of the credential that was selected last.
+    pub fn credential_id(&self) -> Option<&str> {
         self.credential.as_deref()
     }
 

@@ -24,7 +24,7 @@ pub fn of(host: &Host, id: &str, [key, management_key]: &[String; 2], has_models
     for menu in entry["menus"].as_array().into_iter().flatten() {
         table.row("page", format_args!("{url}{}", menu["path"].as_str().unwrap_or_default()));
     }
-    table.row("folder", host.dir().display());
+    table.row("folder", host.folder().display());
     if entry["registered"] != true {
         table.row("problem", format_args!("`{id}` did not register; the log below says why"));
     }

@@ -27,7 +27,8 @@ pub struct Log {
 
 impl Log {
     pub fn of(host: &Host) -> Result<Self> {
-        let file = File::open(host.dir().join(Host::LOG)).context("cannot read the proxy's log")?;
+        let file =
+            File::open(host.folder().join(Host::LOG)).context("cannot read the proxy's log")?;
         Ok(Self { own_bytes: file.metadata()?.len(), file: BufReader::new(file) })
     }
 

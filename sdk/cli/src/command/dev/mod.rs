@@ -142,7 +142,7 @@ impl Session<'_> {
             if let Some(status) = host.exit_status() {
                 bail!(
                     "the proxy ended ({status}); its log is {}",
-                    host.dir().join(Host::LOG).display()
+                    host.folder().join(Host::LOG).display()
                 );
             }
             thread::sleep(POLL);

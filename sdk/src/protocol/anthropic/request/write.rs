@@ -146,7 +146,7 @@ pub(super) fn cache_mark(mark: Option<CacheMark>, out: &mut Output) {
 }
 
 fn media(media: &Media, out: &mut Output) -> Result<()> {
-    match (media.kind(), media.mime_type()) {
+    match (media.kind(), media.media_type()) {
         (MediaKind::Image, _) => out.item(r#"{"type":"image""#),
         (MediaKind::Document, None | Some("application/pdf")) => {
             out.item(r#"{"type":"document""#).field("title", media.file_name())
@@ -155,8 +155,9 @@ fn media(media: &Media, out: &mut Output) -> Result<()> {
     };
     match media.base64() {
         Some(data) => {
-            let mime_type =
-                media.mime_type().map(|name| if name == "image/jpg" { "image/jpeg" } else { name });
+            let mime_type = media
+                .media_type()
+                .map(|name| if name == "image/jpg" { "image/jpeg" } else { name });
             out.item(r#""source":{"type":"base64""#)
                 .field("media_type", mime_type)
                 .key("data")

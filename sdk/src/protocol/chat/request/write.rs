@@ -95,7 +95,7 @@ fn parts(turn: &Turn, out: &mut Output) -> Result<()> {
 }
 
 fn media(media: &Media, out: &mut Output) -> Result<()> {
-    match (media.kind(), media.mime_type()) {
+    match (media.kind(), media.media_type()) {
         (MediaKind::Image, _) => {
             media.write_url(out.item(r#"{"type":"image_url","image_url":{"url":"#));
             out.field(

@@ -89,11 +89,11 @@ fn media(media: &Media, out: &mut Output) {
     match media.base64() {
         Some(data) => out
             .item(r#"{"inlineData":{"#)
-            .field("mimeType", media.mime_type())
+            .field("mimeType", media.media_type())
             .key("data")
             .string(&data),
         None => {
-            let mime_type = media.mime_type().or_else(|| linked_type(media));
+            let mime_type = media.media_type().or_else(|| linked_type(media));
             out.item(r#"{"fileData":{"#).field("mimeType", mime_type).field("fileUri", media.url())
         }
     };
