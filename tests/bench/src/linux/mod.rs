@@ -9,10 +9,11 @@ mod inputs;
 mod measure;
 mod plugins;
 mod proxy;
+mod saved;
 mod stores;
 mod turn;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("turn", turn::report),
     ("calls", calls::report),
     ("footprint", footprint::report),
@@ -22,11 +23,12 @@ const SECTIONS: [(&str, fn()); 10] = [
     ("meter", hooks::meter),
     ("filters", hooks::filters),
     ("stores", stores::report),
+    ("saved", saved::report),
     ("compile", compile::report),
 ];
 
 /// The sections that use none of the plugins in `tests/bench/plugins`.
-const SELF_CONTAINED: [&str; 5] = ["turn", "conversions", "filters", "stores", "compile"];
+const SELF_CONTAINED: [&str; 6] = ["turn", "conversions", "filters", "stores", "saved", "compile"];
 
 pub fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
