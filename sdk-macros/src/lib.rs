@@ -42,7 +42,7 @@ macro_rules! attributes {
 attributes! {
     /// Overrides what `Cargo.toml` says of a plugin: `name`, `version`, `author` and `repository`.
     ///
-    /// - `logo`: the URL of an image for the management UI.
+    /// - `logo`: the URL of an image for the management panel.
     /// - `provider`: the name of its executor, models and credentials, by default the package's. It
     ///   can stand on those attributes too. A list of several needs host v8.0.49.
     /// - `export = false`: leaves `cliproxy_plugin_init` out, for a second plugin in one crate.

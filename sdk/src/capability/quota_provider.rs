@@ -43,7 +43,7 @@ use crate::wire::{Text, is_default, message, time};
     note = "write `impl QuotaProvider for {Self} {{ fn quota(&self, cx: &Context, request: &QuotaRequest) -> Result<Quota> {{ … }} }}`"
 )]
 pub trait QuotaProvider: Send + Sync + 'static {
-    /// Whether the UI offers [`reset_quota`](Self::reset_quota).
+    /// Whether the panel offers [`reset_quota`](Self::reset_quota).
     const CAN_RESET: bool = false;
 
     /// Fetches a credential's quota.

@@ -2,7 +2,7 @@
 
 use super::*;
 
-/// Logs in as the management UI does, with a browser that follows the URL.
+/// Logs in as the management panel does, with a browser that follows the URL.
 fn log_in(host: &Host, provider: &str) {
     let login = host.manage("GET", &format!("/{provider}-auth-url")).send().ok().json();
     let [url, state] = ["url", "state"].map(|key| login[key].as_str().unwrap());

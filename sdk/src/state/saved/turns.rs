@@ -53,7 +53,7 @@ enum Status {
     /// The value must be read from the file.
     Void,
     /// The value is good, unless another instance has written.
-    Resting,
+    Cached,
     /// It is this instance's turn.
     Current,
 }
@@ -243,7 +243,7 @@ impl<T: State> Shared<T> {
 impl<T> Cache<T> {
     fn rest(&mut self) {
         if self.status == Status::Current {
-            self.status = Status::Resting;
+            self.status = Status::Cached;
         }
     }
 

@@ -6,13 +6,14 @@ use std::{
     io::{self, Write},
     path::PathBuf,
     process,
-    sync::{Mutex, PoisonError, mpsc},
+    sync::mpsc,
     thread,
     time::Duration,
 };
 
 use anyhow::Result;
 use cliproxy_abi::method::*;
+use cliproxy_sdk::sync::Mutex;
 use cliproxy_sdk::testing::{Harness, TestBody, TestCredential, TestReply};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -177,7 +178,7 @@ fn answer_from<'a>(host: &Harness, entries: impl Iterator<Item = &'a Entry>) {
     for (method, queue) in answers {
         let queue = Mutex::new(queue);
         host.on_callback(method, move |_| {
-            let mut queue = queue.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut queue = queue.lock();
             let next = queue[0].clone();
             if queue.len() > 1 {
                 queue.pop_front();
