@@ -18,6 +18,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v6
+        with:
+          fetch-depth: 0 # .ci/compatibility reads the released commit.
       - uses: actions/setup-go@v6
         with:
           go-version-file: tests/host/go.mod

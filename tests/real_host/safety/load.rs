@@ -26,7 +26,7 @@ fn usage(host: &Host) -> (u64, u64) {
 }
 
 fn client(host: &Host, number: usize, wave: &Wave) {
-    let (stalls, leaves) = (number % 10 == 0, number % 10 == 1);
+    let (stalls, leaves) = (number.is_multiple_of(10), number % 10 == 1);
     // A client that leaves is sent more than it could ever read, and one that stalls, wide chunks.
     let count = if leaves { 1_000_000 } else { CHUNKS };
     let prompt = format!("{count} {} {}", wave.pause, if stalls { 20_000 } else { 1 });

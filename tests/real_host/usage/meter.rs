@@ -140,7 +140,7 @@ fn a_stream_that_an_update_interrupts_is_whole_and_counted_once() {
         resume.send(()).unwrap();
         let rest: Vec<_> = events.map(|event| event.data).collect();
         assert!(!rest.is_empty() && !rest.concat().contains("\"message\":\""), "{rest:?}");
-        assert_eq!(rest.concat().contains("prompt_tokens"), false);
+        assert!(!rest.concat().contains("prompt_tokens"));
 
         let record = record(&host, number + 1);
         assert_eq!(
