@@ -135,7 +135,7 @@ fn the_scheduler_template_picks_a_credential() {
     let keys = || {
         [(); 2].map(|()| {
             host.chat(MOCK_MODEL, "hi").send().ok();
-            upstream.last().key().to_owned()
+            upstream.last().bearer().to_owned()
         })
     };
     let [first, second] = keys();
@@ -193,7 +193,7 @@ fn the_provider_template_relays_once_it_has_a_credential() {
     assert!(project.doctor(&host).0);
     assert_eq!(host.chat("my-model", "hi").send().chat_text(), "one two");
     assert_eq!(host.chat_stream("my-model", "hi").send().chat_text(), "one two");
-    assert_eq!((upstream.last().key(), upstream.last().route()), ("sk-fake-9", "own"));
+    assert_eq!((upstream.last().bearer(), upstream.last().route()), ("sk-fake-9", "own"));
     host.chat("my-model(high)", "hi").send().ok();
     assert_eq!(upstream.last().json()["reasoning_effort"], "high");
 }
@@ -216,7 +216,7 @@ fn the_login_template_serves_an_account_that_has_logged_in() {
     wait_until("the login", || host.manage("GET", &status).send().json()["status"] == "ok");
     host.wait_for_model("my-model");
     assert_eq!(host.chat("my-model", "hi").send().chat_text(), "hello");
-    assert_eq!(upstream.last().key(), "granted");
+    assert_eq!(upstream.last().bearer(), "granted");
 }
 
 #[test]

@@ -13,7 +13,7 @@ fn rate_limit(retry_after: &str) -> Answer {
 /// the usage records that it has not delivered when the request ends.
 fn limiting(retry_after: &'static str) -> Upstream {
     Upstream::new(move |request| {
-        if request.key() == UPSTREAM_KEYS[0] {
+        if request.bearer() == UPSTREAM_KEYS[0] {
             return rate_limit(retry_after);
         }
         thread::sleep(Duration::from_millis(100));
@@ -40,7 +40,7 @@ fn next_keys(host: &Host, upstream: &Upstream, count: usize) -> Vec<String> {
     for _ in 0..count {
         host.chat(MOCK_MODEL, "hi").send().ok();
     }
-    upstream.requests()[before..].iter().map(|request| request.key().to_owned()).collect()
+    upstream.requests()[before..].iter().map(|request| request.bearer().to_owned()).collect()
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn the_page_shows_a_cooldown_and_resets_it() {
     const LABELS: [&str; 2] = ["R&D <research@example.com>", "support@example.com"];
     let upstream = limiting("600");
     let models = Upstream::new(|request| match &*request.path {
-        "/v1/models" => Answer::json(200, json!({"data": [{"id": request.key()}]})),
+        "/v1/models" => Answer::json(200, json!({"data": [{"id": request.bearer()}]})),
         _ => Answer::chat(request, &["hello"]),
     });
     let mut setup = setup(&upstream, "")

@@ -57,7 +57,7 @@ fn a_reload_that_changes_only_the_proxys_keys_is_heard() {
 
 #[test]
 fn the_hosts_cooldown_of_a_key_is_read() {
-    let upstream = Upstream::new(|request| match request.key() == UPSTREAM_KEYS[0] {
+    let upstream = Upstream::new(|request| match request.bearer() == UPSTREAM_KEYS[0] {
         true => Answer::json(429, json!({"error": {"message": "weekly limit"}})),
         false => Answer::chat(request, &["hi"]),
     });
@@ -85,7 +85,7 @@ fn a_session_keeps_its_key_and_a_failed_pick_is_left_to_the_host() {
     let keys_used = |call: &dyn Fn(String) -> Call| {
         let key_of = |number: u8| {
             call(number.to_string()).send().ok();
-            upstream.last().key().to_owned()
+            upstream.last().bearer().to_owned()
         };
         (0..4).map(key_of).collect::<BTreeSet<_>>().len()
     };

@@ -9,7 +9,7 @@ fn the_proxy_relays_and_reloads() {
     let host = Host::builder().upstream(&upstream).start();
     assert_eq!(host.chat(MOCK_MODEL, "hi").send().ok().chat_text(), "one two");
     assert_eq!(host.chat_stream(MOCK_MODEL, "hi").send().ok().chat_text(), "one two");
-    assert!(UPSTREAM_KEYS.contains(&upstream.last().key()));
+    assert!(UPSTREAM_KEYS.contains(&upstream.last().bearer()));
     host.manage("GET", "/plugins").send().ok();
 
     for key in ["first", "second", "third"] {

@@ -9,7 +9,7 @@ fn keys_used(host: &Host, upstream: &Upstream) -> Vec<String> {
     let calls = [host.chat(MOCK_MODEL, "hi"), host.chat_stream(MOCK_MODEL, "hi")];
     let key_of = |call: &Call| {
         assert_eq!(call.clone().send().ok().chat_text(), "one two");
-        upstream.last().key().to_owned()
+        upstream.last().bearer().to_owned()
     };
     calls.iter().flat_map(|call| [call; 4]).map(key_of).collect()
 }

@@ -230,7 +230,7 @@ fn a_recording_has_the_calls_and_the_upstreams_answers_but_no_secret() {
         dev.args(["--set", &base_url, "--set", "models=[my-model]"])
     });
     assert_eq!([false, true].map(|stream| dev.chat("my-model", stream)), ["one twö"; 2]);
-    assert_eq!(upstream.last().key(), "hidden-pin");
+    assert_eq!(upstream.last().bearer(), "hidden-pin");
 
     let file = fs::read_dir(project.path("calls")).unwrap().flatten().map(|it| it.path());
     let file = { file }.find(|path| path.extension().is_some_and(|it| it == "jsonl")).unwrap();

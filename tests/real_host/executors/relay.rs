@@ -28,7 +28,7 @@ fn the_relay_serves_every_client() {
     each_way("text", false, &|checks, name, got| {
         checks.has(name, got, json!({"text": "one two three", "usage": [3, 5]}));
         let sent = upstream.last();
-        assert_eq!((&*sent.path, sent.key()), ("/v1/chat/completions", "sk-relay"));
+        assert_eq!((&*sent.path, sent.bearer()), ("/v1/chat/completions", "sk-relay"));
         assert_eq!(sent.json()["model"], "b");
         assert_eq!(
             sent.json()["stream"] == true,

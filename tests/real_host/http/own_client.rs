@@ -123,7 +123,7 @@ fn a_redirect_keeps_the_route_and_the_body_and_gives_no_other_host_the_key() {
     host.wait_for_model("a");
     assert_eq!(host.chat("a", "hi").send().ok().chat_text(), "moved");
     let sent = upstream.requests().into_iter().filter(|request| request.body.contains("hi"));
-    let sent: Vec<_> = sent.map(|call| format!("{} {}", call.route(), call.key())).collect();
+    let sent: Vec<_> = sent.map(|call| format!("{} {}", call.route(), call.bearer())).collect();
     assert_eq!(sent, ["socks a", "socks a", "socks "]);
 }
 

@@ -19,8 +19,8 @@ fn every_route() -> Vec<(&'static str, Value)> {
 #[track_caller]
 fn assert_on_route(upstream: &Upstream, fallback: &str) {
     for request in upstream.requests() {
-        let expected = if request.key() == "neither" { fallback } else { request.key() };
-        assert_eq!(request.route(), expected, "{} for {}", request.path, request.key());
+        let expected = if request.bearer() == "neither" { fallback } else { request.bearer() };
+        assert_eq!(request.route(), expected, "{} for {}", request.path, request.bearer());
     }
 }
 
@@ -37,7 +37,7 @@ fn each_call_takes_its_credentials_route() {
                 assert_eq!(host.chat_stream(key, "hi").send().ok().chat_text(), "one two");
                 host.post("/v1/messages/count_tokens", &chat_request(key, "hi", false)).send().ok();
                 wait_until("every kind of call", || {
-                    let own = upstream.requests().into_iter().filter(|call| call.key() == *key);
+                    let own = upstream.requests().into_iter().filter(|call| call.bearer() == *key);
                     let paths: BTreeSet<_> = own.map(|call| call.path).collect();
                     paths.iter().eq(["/chat", "/count", "/models", "/refresh"])
                 });

@@ -102,7 +102,9 @@ fn a_401_from_the_listing_leads_to_a_refresh() {
 #[test]
 fn a_prefix_headers_and_a_priority_work_as_people_type_them() {
     let upstream = Upstream::new(|request| match &*request.path {
-        "/v1/models" => Answer::json(200, json!({"data": [{"id": "acme"}, {"id": request.key()}]})),
+        "/v1/models" => {
+            Answer::json(200, json!({"data": [{"id": "acme"}, {"id": request.bearer()}]}))
+        }
         _ => Answer::chat(request, &["hello"]),
     });
     let headers =
@@ -118,7 +120,7 @@ fn a_prefix_headers_and_a_priority_work_as_people_type_them() {
         host.chat(model, "hi").header("x-client-session", "7").send().ok();
         let sent =
             upstream.requests().into_iter().rfind(|request| request.method == "POST").unwrap();
-        assert_eq!((sent.key(), &sent.json()["model"]), ("preferred", &json!("acme")));
+        assert_eq!((sent.bearer(), &sent.json()["model"]), ("preferred", &json!("acme")));
         let headers = ["x-team", "x-session", "x-none"].map(|name| sent.header(name));
         assert_eq!(headers, [Some("blue"), Some("7"), None]);
     }
@@ -132,12 +134,12 @@ fn a_second_login_keeps_the_operators_fields_in_force() {
     assert_eq!(rig.log_in("code=the-code")["status"], "ok");
     wait_until("a prefixed request with the new token", || {
         let is_listed =
-            |request: &Received| request.path == "/v1/models" && request.key() == "access-1";
+            |request: &Received| request.path == "/v1/models" && request.bearer() == "access-1";
         rig.upstream.requests().iter().any(is_listed)
             && rig.host.chat("team/acme-large", "hi").send().status == 200
     });
     let sent = rig.last_chat();
-    assert_eq!((sent.key(), sent.header("x-team")), ("access-1", Some("blue")));
+    assert_eq!((sent.bearer(), sent.header("x-team")), ("access-1", Some("blue")));
 }
 
 #[test]

@@ -29,10 +29,11 @@ struct Provider {
 
 impl Provider {
     fn answer(&mut self, request: &Received) -> Answer {
-        let valid = request.key() == format!("access-{}", self.generation) && !self.access_revoked;
+        let valid =
+            request.bearer() == format!("access-{}", self.generation) && !self.access_revoked;
         match &*request.path {
             "/token" => self.token(&serde_urlencoded::from_str(&request.body).unwrap()),
-            "/v1/models" if request.key() == "free-tier" => models("acme-small"),
+            "/v1/models" if request.bearer() == "free-tier" => models("acme-small"),
             _ if !valid => Answer::json(401, json!({"error": {"message": "expired"}})),
             "/userinfo" => Answer::json(200, json!({"email": "dev@example.com"})),
             "/v1/models" => models("acme-large"),
@@ -226,6 +227,6 @@ fn each_credential_serves_its_own_models() {
         [("acme-large", "access-1"), ("acme-large", "access-1"), ("acme-small", "free-tier")]
     {
         rig.host.chat(model, "hi").send();
-        assert_eq!(rig.last_chat().key(), token);
+        assert_eq!(rig.last_chat().bearer(), token);
     }
 }

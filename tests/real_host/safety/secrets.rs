@@ -29,14 +29,14 @@ fn an_upstreams_status_survives_and_no_key_shows() {
 
     for status in [401, 403, 429, 503] {
         upstream.answer_with(move |request| {
-            let message = format!("bad key {} for {}", request.key(), request.path);
+            let message = format!("bad key {} for {}", request.bearer(), request.path);
             Answer::json(status, json!({"error": {"message": message}}))
         });
         for call in both_ways(&host, "spy-model") {
             let reply = call.bearer("canary-client").send();
             assert_eq!(reply.status, status, "{}", reply.body);
             assert!(reply.body.contains("bad key") && !reply.body.contains("canary"), "{reply:?}");
-            assert_eq!(upstream.last().key(), "canary-setting");
+            assert_eq!(upstream.last().bearer(), "canary-setting");
         }
     }
 

@@ -29,5 +29,5 @@ fn an_account_that_has_logged_in_serves_requests() {
     wait_until("the login", || ask(&status)["status"] == "ok");
     host.wait_for_model("my-model");
     assert_eq!(host.chat("my-model", "hello").send().chat_text(), "hi");
-    assert_eq!(upstream.last().key(), "granted");
+    assert_eq!(upstream.last().bearer(), "granted");
 }

@@ -14,5 +14,5 @@ fn a_credential_serves_the_upstreams_model() {
 
     let reply = host.chat_stream("my-model", "hello").send();
     assert_eq!(reply.chat_text(), "one two");
-    assert_eq!(upstream.last().key(), "test-key");
+    assert_eq!(upstream.last().bearer(), "test-key");
 }

@@ -13,5 +13,5 @@ fn the_preferred_credential_takes_every_request() {
     host.chat(MOCK_MODEL, "one").send().ok();
     host.chat(MOCK_MODEL, "two").send().ok();
     let requests = upstream.requests();
-    assert_eq!(requests[0].key(), requests[1].key());
+    assert_eq!(requests[0].bearer(), requests[1].bearer());
 }

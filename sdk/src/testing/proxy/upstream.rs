@@ -129,7 +129,7 @@ impl Received {
     }
 
     /// The bearer token; empty if there is none.
-    pub fn key(&self) -> &str {
+    pub fn bearer(&self) -> &str {
         self.header("authorization").and_then(|value| value.strip_prefix("Bearer ")).unwrap_or("")
     }
 
