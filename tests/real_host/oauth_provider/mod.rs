@@ -96,7 +96,7 @@ impl Rig {
         Self { provider, upstream, host: setup.start() }
     }
 
-    /// Does what the management UI and the browser do, and gives the login's last status.
+    /// Does what the management panel and the browser do, and gives the login's last status.
     fn log_in(&self, callback: &str) -> Value {
         let started = self.host.manage("GET", "/oauth-provider-auth-url").send().ok().json();
         let (page, query) = started["url"].as_str().unwrap().split_once('?').unwrap();
