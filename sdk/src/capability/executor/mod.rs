@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use formats::Outputs;
+use request::Slot;
 pub use request::{Attribution, ExecuteRequest, ForwardedRequest};
 
 use super::{Call, Need, Options, Registry, Reply, reply};
@@ -63,8 +64,9 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Answers with a whole reply in the request's [output format](ExecuteRequest::output_format).
     fn execute(&self, cx: &Context, request: &ExecuteRequest) -> Result<Response> {
-        for_audience(request, |audience| audience.write(None, |out| self.reply(cx, request, out)))
-            .map(Response::new)
+        let write = |out: &mut Writer| self.reply(cx, request, out);
+        let body = for_audience(request, |audience| audience.write(None, write))?;
+        Ok(Response { headers: request.relayed_headers.take(), ..Response::new(body) })
     }
 
     /// Sends the reply's events. It runs on its own thread, for as long as it likes.
@@ -181,7 +183,7 @@ fn execute<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
             call.link.has(feature::WHOLE_MESSAGE_JSON),
             body,
         )?;
-        Answer { body: Base64(body), headers, attribution: request.attribution.get() }
+        Answer { body: Base64(body), headers, attribution: request.attribution.take() }
     };
     reply(&answer)
 }
@@ -190,8 +192,8 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
     // The host frees its buffer when this call returns, long before the handler does.
     let frame = call.checked_frame()?.to_vec();
     let (plugin, link) = (Arc::clone(call.plugin()?), Arc::clone(call.link));
-    let attribution = request::AttributionSlot::default();
-    let handlers_attribution = attribution.clone();
+    let (attribution, relayed_headers) = (Slot::default(), Slot::default());
+    let slots = (attribution.clone(), relayed_headers.clone());
     let opening = Outlet::serve(call.link, move |outlet| {
         let (stream, outcome) = {
             // Freed with the request, so that the rest of a relay holds none of the prompt.
@@ -203,8 +205,8 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
                 frame: &frame,
             };
             let (request, output) = parse(&call, outputs)?;
-            let (attribution, is_stream) = (handlers_attribution, Some(true));
-            let request = ExecuteRequest { attribution, is_stream, ..request };
+            let ((attribution, relayed_headers), is_stream) = (slots, Some(true));
+            let request = ExecuteRequest { attribution, relayed_headers, is_stream, ..request };
             outlet.bind(&request.stream_id)?;
             let cx = context(&call, &request);
             outlet.cancellation = cx.cancellation.clone();
@@ -214,6 +216,8 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
         };
         stream.end(outcome)
     })?;
+    // Only `reply` relays, and only `execute_stream` sets headers.
+    let headers = if opening.headers.is_empty() { relayed_headers.take() } else { opening.headers };
 
     #[derive(Serialize)]
     struct Started {
@@ -230,7 +234,7 @@ fn execute_stream<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
         payload: Base64<Vec<u8>>,
     }
     let chunks = opening.chunks.into_iter().map(|chunk| Chunk { payload: Base64(chunk) }).collect();
-    reply(&Started { headers: opening.headers, attribution: attribution.get(), chunks })
+    reply(&Started { headers, attribution: attribution.take(), chunks })
 }
 
 fn framer(request: &ExecuteRequest, output: Format, outputs: Outputs, schema: u32) -> Framer {
@@ -262,7 +266,7 @@ fn count_tokens<P: Executor>(call: &Call<P>, outputs: Outputs) -> Reply {
     reply(&Answer {
         body: Base64(body),
         headers: Headers::default(),
-        attribution: request.attribution.get(),
+        attribution: request.attribution.take(),
     })
 }
 

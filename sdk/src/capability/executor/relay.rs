@@ -51,7 +51,10 @@ impl Writer<'_> {
         let upstream = post.stream().and_then(HttpStream::error_for_status);
         let upstream =
             upstream.map_err(|error| protocol::error_for_client(error, format, &client))?;
-        Pump::new(upstream, target.format, client).start(self)
+        *request.relayed_headers.lock() = upstream.headers_to_pass_on();
+        // After a failure the handler may answer in another way.
+        let started = Pump::new(upstream, target.format, client).start(self);
+        started.inspect_err(|_| drop(request.relayed_headers.take()))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an executor is asked.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::protocol::{self, Conversation};
+use crate::sync::lock;
 use crate::types::{
     Body, Credential, Fields, Format, Headers, Hidden, Query, RequestMetadata, credential_of,
 };
@@ -42,7 +43,8 @@ message! {
         "AuthAttributes" auth_attributes: Fields<'a>,
         "stream_id" stream_id: Text<'a>,
         "host_callback_id" callback_id: Text<'a>,
-        "attribution" attribution: AttributionSlot,
+        "attribution" attribution: Slot<Option<Value>>,
+        "relayed_headers" relayed_headers: Slot<Headers<'static>>,
         // Set by the SDK, since the host tells it only by the method that it calls.
         "is_count" is_count: Option<bool>,
     }
@@ -116,7 +118,7 @@ impl<'a> ExecuteRequest<'a> {
     /// Says whose account served a request that has no credential, for the usage records of v8
     /// hosts. The first call counts, and in a stream it must come before the first send.
     pub fn attribute_usage(&self, attribution: Attribution) {
-        self.attribution.0.get_or_init(|| attribution.0);
+        self.attribution.lock().get_or_insert(attribution.0);
     }
 }
 
@@ -151,15 +153,19 @@ impl Attribution {
 
 /// Filled by the handler, never by the host, and read when the host's call returns.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct AttributionSlot(Arc<OnceLock<Value>>);
+pub(crate) struct Slot<T>(Arc<Mutex<T>>);
 
-impl AttributionSlot {
-    pub fn get(&self) -> Option<Value> {
-        self.0.get().cloned()
+impl<T: Default> Slot<T> {
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        lock(&self.0)
+    }
+
+    pub fn take(&self) -> T {
+        std::mem::take(&mut self.lock())
     }
 }
 
-impl<'de> Deserialize<'de> for AttributionSlot {
+impl<'de, T: Default> Deserialize<'de> for Slot<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         IgnoredAny::deserialize(deserializer).map(|_| Self::default())
     }

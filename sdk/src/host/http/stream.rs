@@ -97,6 +97,18 @@ impl HttpStream {
         error.map_message(|text| self.keys.remove_from(text.as_bytes()).unwrap_or(text.into()))
     }
 
+    /// The headers, without those that describe the upstream's bytes or quote a key of the request.
+    pub(crate) fn headers_to_pass_on(&self) -> Headers<'static> {
+        let mut passed = Headers::default();
+        for (name, value) in self.reply.headers.iter() {
+            let is_of_body = name.get(..8).is_some_and(|it| it.eq_ignore_ascii_case("content-"));
+            if !is_of_body && self.keys.remove_from(value.as_bytes()).is_none() {
+                passed.append(name, value);
+            }
+        }
+        passed
+    }
+
     /// Ends a reply whose last event has been read. Unlike a drop, it keeps the connection for reuse.
     pub(crate) fn finish(self) {
         self.reply.body.finish();
