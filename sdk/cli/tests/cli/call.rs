@@ -84,3 +84,9 @@ fn inspect_prints_only_its_own_json_and_outlives_a_crash() {
     folder.run("inspect crash --no-load").ok().says("cliproxy_plugin_init");
     folder.write("text", "hello").run("inspect text").refused("not a whole shared library");
 }
+
+#[test]
+fn a_repeated_header_keeps_each_value() {
+    let run = holding("request-lifecycle").run("call built --header x-a:1 --header X-A:2").ok();
+    run.says("X-A: 1").says("X-A: 2");
+}
