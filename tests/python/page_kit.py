@@ -147,6 +147,7 @@ def a_filled_form_sends_back_what_it_was_given(browser):
         editor.evaluate("form => form.hidden = false")
         row = {"name": MARKUP, "reset": 0, "open": False, "size": "2", "tags": ["c"]}
         blank = {"name": "untitled", "reset": None, "open": True, "tags": []}
+        row["row"], blank["row"] = "7", "new"
         for given, sent in [({**row, "other": 1}, row), ({"reset": None}, blank)]:
             frame.evaluate("values => kit.fill(values)", given)
             expect(editor.locator("output")).to_be_empty()

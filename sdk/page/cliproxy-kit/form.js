@@ -50,6 +50,11 @@ export function form(place, submit) {
   const fields = find(place);
   if (!(fields instanceof HTMLFormElement)) throw new Error(`${place} is not a form`);
   const outcome = fields.appendChild(element("output"));
+  // A reset leaves hidden fields alone, so a new row would be sent under the id of the last one edited.
+  for (const field of fields.querySelectorAll("input")) {
+    const { type, value } = field;
+    if (type === "hidden") fields.addEventListener("reset", () => (field.value = value));
+  }
   fields.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (fields.ariaBusy) return;
