@@ -73,6 +73,14 @@ fn the_file_is_imported_once_and_left_as_it_is() {
 }
 
 #[test]
+fn a_file_that_holds_only_gos_empty_list_gives_the_default() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("old.json");
+    fs::write(&file, "null\n").unwrap();
+    assert_eq!(teams(&start(&file)), json!([]));
+}
+
+#[test]
 fn a_damaged_file_is_named_and_imported_once_it_is_repaired() {
     for damaged in [r#"[{"members": "sk-canary"}]"#, r#"[{"members": ["sk-canary"#, ""] {
         let folder = tempfile::tempdir().unwrap();

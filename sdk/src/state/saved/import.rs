@@ -15,7 +15,7 @@ impl<T: State> Saved<T> {
     /// that this one replaces, if that exists. It is for a field's `#[init]`.
     ///
     /// `file` is never written, and one that cannot be read or converted is an error. A `null`
-    /// field, which is how Go writes an empty list or map, counts as left out.
+    /// field or file, which is how Go writes an empty list or map, counts as left out.
     ///
     /// ```
     /// use cliproxy_sdk::{Saved, State, prelude::*};
@@ -75,7 +75,7 @@ fn read<Old: DeserializeOwned>(file: &Path) -> Result<Option<Old>> {
     let mut value = wire::parse("state", &json)?;
     drop_nulls(&mut value);
     // From text, since only `wire`'s errors are sure to quote no key.
-    wire::parse("state", &serde_json::to_vec(&value)?).map(Some)
+    wire::parse("state", &serde_json::to_vec(&value)?)
 }
 
 fn drop_nulls(value: &mut Value) {
