@@ -1,7 +1,9 @@
 //! What management routes do with bad input, failing handlers and bad names.
 
+use std::collections::BTreeMap;
+
 use cliproxy_sdk::{prelude::*, testing::*};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 #[derive(Deserialize)]
 struct Number {
@@ -24,6 +26,13 @@ struct Search {
     all: Option<bool>,
 }
 
+#[derive(Deserialize)]
+struct Length(#[serde(deserialize_with = "length")] usize);
+
+fn length<'de, D: Deserializer<'de>>(text: D) -> Result<usize, D::Error> {
+    <&str>::deserialize(text).map(str::len)
+}
+
 #[management]
 struct Calculator;
 
@@ -34,6 +43,8 @@ impl Management for Calculator {
             .post("/half", |_, _, Number { n }| Ok(n / 2))
             .get("/search", |_, _, search: Search| Ok(search))
             .get("/pairs", |_, _, pairs: Vec<(String, u8)>| Ok(pairs))
+            .get("/numbered", |_, _, map: BTreeMap<u8, String>| Ok(map))
+            .get("/length", |_, _, map: BTreeMap<String, Length>| Ok(map["of"].0))
             .get("/fails", |_, _, ()| -> Result<()> { Err(Error::internal("the cause")) })
             .get("/panics", |_, _, ()| -> Result<()> { panic!("another cause") });
     }
@@ -74,6 +85,14 @@ fn a_query_fills_each_type_and_its_errors_name_the_key() {
         let said = get(&format!("/search?{query}"))["error"].to_string();
         assert!(said.contains(cause), "{said}");
     }
+}
+
+#[test]
+fn a_querys_key_can_be_a_number_and_its_value_can_be_borrowed() {
+    let host = Harness::new::<Calculator>("");
+    let answers = ["/numbered?1=a", "/length?of=abc"];
+    let answers = answers.map(|path| host.manage(&TestRequest::get(path)).json());
+    assert_eq!(answers, [json!({"1": "a"}), json!(3)]);
 }
 
 #[test]

@@ -17,16 +17,22 @@ pub fn parse<In: DeserializeOwned>(query: &Query) -> Result<In, Error> {
 /// A struct, a map, or a list of pairs.
 struct Whole<'a>(&'a [Pair<'a>]);
 
-/// The values of one key. There is at least one.
-struct Field<'a>(&'a [Pair<'a>]);
-
-fn fields<'de, 'a>(
-    groups: impl Iterator<Item = &'a [Pair<'a>]>,
-) -> MapDeserializer<'de, impl Iterator<Item = (&'a str, Field<'a>)>, Error> {
-    MapDeserializer::new(groups.map(|pairs| (pairs[0].0, Field(pairs))))
+/// A key, or its values. There is at least one.
+struct Field<'a> {
+    key: &'a str,
+    texts: Vec<&'a str>,
 }
 
-impl<'de> Deserializer<'de> for Whole<'_> {
+fn fields<'a>(
+    groups: impl Iterator<Item = &'a [Pair<'a>]>,
+) -> MapDeserializer<'a, impl Iterator<Item = (Field<'a>, Field<'a>)>, Error> {
+    MapDeserializer::new(groups.map(|pairs| {
+        let (key, texts) = (pairs[0].0, pairs.iter().map(|pair| pair.1).collect());
+        (Field { key, texts: vec![key] }, Field { key, texts })
+    }))
+}
+
+impl<'de> Deserializer<'de> for Whole<'de> {
     type Error = Error;
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -47,26 +53,26 @@ impl<'de> Deserializer<'de> for Whole<'_> {
 impl Field<'_> {
     /// Several values are joined with commas, as those of a header are.
     fn text(&self) -> String {
-        self.0.iter().map(|(_, value)| *value).collect::<Vec<_>>().join(",")
+        self.texts.join(",")
     }
 
     fn misfit(&self, cause: impl Display) -> Error {
-        de::Error::custom(format_args!("`{}`: {cause}", self.0[0].0))
+        de::Error::custom(format_args!("`{}`: {cause}", self.key))
     }
 }
 
 macro_rules! parsed {
     ($($method:ident $visit:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            if self.0.len() > 1 {
+            if self.texts.len() > 1 {
                 return Err(self.misfit("takes one value"));
             }
-            visitor.$visit(self.0[0].1.parse().map_err(|cause| self.misfit(cause))?)
+            visitor.$visit(self.texts[0].parse().map_err(|cause| self.misfit(cause))?)
         }
     )*};
 }
 
-impl<'de> Deserializer<'de> for Field<'_> {
+impl<'de> Deserializer<'de> for Field<'de> {
     type Error = Error;
 
     parsed! {
@@ -77,12 +83,17 @@ impl<'de> Deserializer<'de> for Field<'_> {
     }
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_string(self.text()).map_err(|cause: Error| self.misfit(cause))
+        let read = match self.texts[..] {
+            [text] => visitor.visit_borrowed_str(text),
+            _ => visitor.visit_string(self.text()),
+        };
+        read.map_err(|cause: Error| self.misfit(cause))
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let items = if matches!(self.0, [(_, "")]) { &[] } else { self.0 };
-        visitor.visit_seq(SeqDeserializer::new(items.chunks(1).map(Field)))
+        let texts = if self.texts == [""] { Vec::new() } else { self.texts };
+        let items = texts.into_iter().map(|text| Field { key: self.key, texts: vec![text] });
+        visitor.visit_seq(SeqDeserializer::new(items))
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -114,7 +125,7 @@ impl<'de> Deserializer<'de> for Field<'_> {
     }
 }
 
-impl IntoDeserializer<'_> for Field<'_> {
+impl<'de> IntoDeserializer<'de> for Field<'de> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
