@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sha2::{Digest, Sha256};
-
 use super::field;
 use crate::config::{scalar, tree::Node};
-use crate::types::Secret;
+use crate::types::{Secret, sha256};
 
 const COMPATIBLE: &str = "openai-compatibility";
 /// Each list's name, its name under v8's `api-keys`, and its provider.
@@ -128,9 +126,7 @@ struct Ids(HashMap<String, usize>);
 
 impl Ids {
     fn next(&mut self, kind: &str, parts: &[&str]) -> String {
-        let add = |hash: Sha256, part: &&str| hash.chain_update([0]).chain_update(part);
-        let hash = parts.iter().fold(Sha256::new_with_prefix(kind), add).finalize();
-        let hash: String = hash[..6].iter().map(|byte| format!("{byte:02x}")).collect();
+        let hash = &sha256(&[kind, "\0", &parts.join("\0")])[..12];
         match self.0.entry(format!("{kind}:{hash}")).and_modify(|seen| *seen += 1).or_default() {
             0 => format!("{kind}:{hash}"),
             repeat => format!("{kind}:{hash}-{repeat}"),

@@ -53,5 +53,5 @@ impl<'a> Deref for RequestMetadata<'a> {
 /// The scope that the host derives from a client's key.
 pub(crate) fn caller_scope(key: &str) -> Option<String> {
     let key = Some(key.trim()).filter(|key| !key.is_empty())?;
-    Some(super::secret::sha256(&["cli-proxy-api:caller-scope:v1\0", key]))
+    Some(super::sha256(&["cli-proxy-api:caller-scope:v1\0", key]))
 }

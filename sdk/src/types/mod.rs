@@ -35,5 +35,5 @@ pub(crate) use outline::Outline;
 pub(crate) use random::random_id;
 pub use response::Response;
 pub(crate) use response::upstream_error;
-pub(crate) use secret::Hidden;
 pub use secret::Secret;
+pub(crate) use secret::{Hidden, sha256};

@@ -76,7 +76,7 @@ impl Secret {
     }
 }
 
-pub(super) fn sha256(parts: &[&str]) -> String {
+pub(crate) fn sha256(parts: &[&str]) -> String {
     let digest = parts.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
     digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }
