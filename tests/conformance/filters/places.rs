@@ -95,6 +95,29 @@ fn json_in_a_string_is_matched_decoded_and_stays_valid() {
 }
 
 #[test]
+fn json_is_decoded_without_its_brackets() {
+    for text in [
+        r#""password:\nhunter2""#,
+        r#"a.json:12:  "pass": "\nhunter2","#,
+        r#"{"a": NaN, "b": "\nhunter2"}"#,
+        "1→{\n2→  // A note.\n3→  \"a\": \"\\nhunter2\"",
+        r#"{"file":"…\"a\":\"\\nhunter2\""}"#,
+    ] {
+        let mut seen = String::new();
+        rewritten(text, |passage| {
+            seen += passage.text();
+            Ok(())
+        });
+        assert!(seen.contains("\nhunter2"), "{text}");
+    }
+    assert_eq!(rewritten(r#""\u673a\u5bc6""#, censor), r#""\"X\"""#);
+    for other in [r#""D:\notes\hunter2" is a path"#, r#"split(":") hunter2"#, r#""a": "b" hunter2"#]
+    {
+        assert_eq!(rewritten(other, censor), other.replace("hunter2", REPLACEMENT));
+    }
+}
+
+#[test]
 fn replacing_a_whole_passage_keeps_its_escapes() {
     let swap = |passage: &mut Passage| {
         passage.replace(0..passage.text().len(), passage.text().replace("cat", "dog"));

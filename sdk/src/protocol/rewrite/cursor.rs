@@ -25,6 +25,12 @@ impl Cursor {
         Self { about, preceding: None, quoting: Quoting::default() }
     }
 
+    /// Rewrites a text that is known in full, and gives the new one if it has changed.
+    pub fn whole(about: About, text: &str, rewrite: Rewrite) -> Result<Option<String>> {
+        let mut cursor = Self { quoting: Quoting::of_whole(text), ..Self::new(about) };
+        Ok(cursor.advance(text, true, rewrite)?.new)
+    }
+
     /// Rewrites `text`, which starts at the cursor, and moves past what is settled.
     pub fn advance(&mut self, text: &str, is_last: bool, rewrite: Rewrite) -> Result<Settled> {
         let mut decoded = self.quoting.decode(text, is_last);

@@ -4,6 +4,8 @@
 
 use std::{borrow::Cow, str::Chars};
 
+use serde::de::IgnoredAny;
+
 use crate::protocol::json::Output;
 
 /// JSON in a string of JSON in a string, and so on.
@@ -20,9 +22,36 @@ pub(super) struct Quoting {
 /// The text itself, or the inside of one of those strings.
 #[derive(Clone, Copy, Default)]
 struct Level {
-    /// Open brackets, after which all has looked like JSON. Only then does a quote begin a string.
+    /// Open brackets, after which all has looked like JSON. There a quote begins a string.
     brackets: u32,
     has_string: bool,
+    key: Key,
+}
+
+/// How much of `"key": ` has just been read. It tells JSON whose brackets were cut off or are followed
+/// by something else, as in a search's results or a file with line numbers.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Key {
+    #[default]
+    None,
+    Opened,
+    Named,
+    Closed,
+    /// A quote begins a string.
+    Complete,
+}
+
+impl Key {
+    fn then(self, letter: char) -> Self {
+        let is_name = letter.is_alphanumeric() || "_-.$".contains(letter);
+        match (self, letter) {
+            (Self::Named, '"') => Self::Closed,
+            (_, '"') => Self::Opened,
+            (Self::Opened | Self::Named, _) if is_name => Self::Named,
+            (Self::Closed, ':') | (Self::Complete, ' ') => Self::Complete,
+            _ => Self::None,
+        }
+    }
 }
 
 enum Stop {
@@ -55,6 +84,15 @@ impl<'a> Decoded<'a> {
 }
 
 impl Quoting {
+    /// The start of a text that is known in full, and so may be seen to be one JSON string.
+    pub fn of_whole(text: &str) -> Self {
+        let mut quoting = Self::default();
+        if text.starts_with('"') && serde_json::from_str::<IgnoredAny>(text).is_ok() {
+            quoting.levels[0].key = Key::Complete;
+        }
+        quoting
+    }
+
     /// Leaves out an escape that the end of `text` cuts, unless nothing follows.
     pub fn decode(mut self, text: &str, is_last: bool) -> Decoded<'_> {
         if !text.contains('\\') {
@@ -100,10 +138,10 @@ impl Quoting {
     ) -> (usize, bool) {
         let (mut start, mut has_crossed) = (0, false);
         loop {
-            if self.levels[self.depth].brackets == 0 {
+            if let Level { brackets: 0, key: Key::None, .. } = self.levels[self.depth] {
                 let rest = &text.as_bytes()[start..];
                 let next = match self.depth {
-                    0 => memchr::memchr2(b'{', b'[', rest),
+                    0 => memchr::memchr3(b'{', b'[', b'"', rest),
                     _ => rest.iter().position(|byte| b"{[\"\\\n".contains(byte)),
                 };
                 start += next.unwrap_or(rest.len());
@@ -134,18 +172,21 @@ impl Quoting {
 
     fn take(&mut self, letter: char) {
         let level = &mut self.levels[self.depth];
+        let expects_string = level.brackets > 0 || level.key == Key::Complete;
+        let key = level.key.then(letter);
         match letter {
             '{' | '[' => level.brackets = level.brackets.saturating_add(1),
             '}' | ']' if level.brackets > 1 => level.brackets -= 1,
-            '"' if level.brackets > 0 && self.depth < MAX_DEPTH => {
-                level.has_string = true;
+            '"' if expects_string && self.depth < MAX_DEPTH => {
+                (level.has_string, level.key) = (level.brackets > 0, Key::None);
                 self.depth += 1;
-                self.levels[self.depth] = Level::default();
+                return self.levels[self.depth] = Level::default();
             }
             ' ' | '\n' | '\r' | '\t' | ',' | ':' | '0'..='9' | '.' | '+' | '-' | 'E' => {}
             _ if "true false null".contains(letter) => {}
             _ => *level = Level::default(),
         }
+        level.key = key;
     }
 }
 

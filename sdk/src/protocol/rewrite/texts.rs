@@ -78,7 +78,7 @@ impl Found<'_> {
     pub(super) fn rewrite(&self, changes: &mut Changes, rewrite: Rewrite) -> Result<()> {
         let new = match self.is_arguments {
             true => rewritten_arguments(&self.text, rewrite)?,
-            false => Cursor::new(self.about).advance(&self.text, true, rewrite)?.new,
+            false => Cursor::whole(self.about, &self.text, rewrite)?,
         };
         if let Some(new) = new {
             changes.set(self.literal, new);
@@ -93,7 +93,7 @@ pub(super) fn rewritten_arguments(json: &str, rewrite: Rewrite) -> Result<Option
     static INSIDE_ARGUMENTS: Place = Place { kind: Some(TextKind::ToolArguments), ..Place::TEXT };
     match Texts::find(&INSIDE_ARGUMENTS, json) {
         Ok(texts) => texts.rewritten(rewrite),
-        Err(_) => Ok(Cursor::new(TextKind::ToolArguments.into()).advance(json, true, rewrite)?.new),
+        Err(_) => Cursor::whole(TextKind::ToolArguments.into(), json, rewrite),
     }
 }
 
