@@ -3,8 +3,9 @@
 mod placeholder;
 mod settings;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use aho_corasick::{AhoCorasick, MatchKind};
 use cliproxy_sdk::{
     Chunk, InterceptResponse, Passage, PerRequest, ResponseChange, ResponseInterceptor, Saved,
     StreamRewriter, TextKind, Texts, prelude::*, protocol::Matcher, response_interceptor,
@@ -36,21 +37,41 @@ impl RequestInterceptor for SecretMask {
             return Ok(RequestChange::new());
         }
         let (texts, salt) = (Texts::of_request(&format, request.body())?, Salt::of(&self.salt)?);
+        let secrets = secrets_in(&texts, &settings.secrets)?;
+        if secrets.is_empty() {
+            return Ok(RequestChange::new());
+        }
+        // An earlier reply may have put a secret where its pattern does not match, as after `%20`.
+        let copies =
+            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(secrets)?;
         let edit = self.masked.with(request.request_id(), |masked| {
             texts.rewrite(|passage| {
                 // A provider wrote this, and refuses to get it back changed.
                 if !passage.is_signed() {
-                    settings.secrets.replace(passage, |_, secret| {
+                    for copy in copies.find_iter(passage.text()) {
+                        let secret = &passage.text()[copy.range()];
                         let placeholder = salt.placeholder(secret);
                         masked.insert(placeholder.clone(), secret.into());
-                        placeholder
-                    });
+                        passage.replace(copy.range(), placeholder);
+                    }
                 }
                 Ok(())
             })
         });
         Ok(edit?.into())
     }
+}
+
+fn secrets_in(texts: &Texts, matcher: &Matcher) -> Result<HashSet<String>> {
+    let mut secrets = HashSet::new();
+    let _unchanged = texts.rewrite(|passage| {
+        matcher.replace(passage, |_, secret| {
+            secrets.insert(secret.to_owned());
+            secret
+        });
+        Ok(())
+    })?;
+    Ok(secrets)
 }
 
 impl SecretMask {

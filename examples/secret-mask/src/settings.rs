@@ -19,7 +19,7 @@ const COMMON_KEYS: &str = r"(?x)
 
 #[derive(Deserialize, Config)]
 pub struct Typed {
-    /// Exact texts to mask, such as passwords.
+    /// Exact texts to mask, such as passwords. Space around one is ignored.
     #[serde(default)]
     strings: Vec<Secret>,
     /// Regular expressions whose matches are masked.
@@ -50,7 +50,8 @@ impl TryFrom<Typed> for Settings {
     fn try_from(typed: Typed) -> Result<Self> {
         // A `|` block in YAML ends with a line break, which is no part of the pattern.
         let patterns = typed.patterns.iter().map(|pattern| pattern.trim_end_matches('\n').into());
-        let strings = typed.strings.iter().map(|string| Matcher::escape(string.expose()));
+        let strings = typed.strings.iter().map(|string| string.expose().trim());
+        let strings = strings.filter(|string| !string.is_empty()).map(Matcher::escape);
         let common = typed.common_keys.then(|| COMMON_KEYS.into());
         let secrets = Matcher::patterns(patterns.chain(strings).chain(common))?;
         Ok(Self { secrets, pass_other_formats: typed.pass_other_formats })

@@ -44,6 +44,25 @@ fn secrets_are_masked_and_restored_however_the_reply_is_split() {
 }
 
 #[test]
+fn a_secret_stays_masked_wherever_the_model_put_it() {
+    let host = Harness::new::<SecretMask>("");
+    let (request, placeholder) = ask(&host, "1", KEY);
+    let answer = format!(r"printf 'a\n{placeholder}' ?h=Bearer%20{placeholder} A_{placeholder}");
+    let restored = stream(&host, &request, &[json!({"content": answer})]).content();
+    let history = format!("{restored} {KEY}");
+    assert_eq!(ask(&host, "2", &history).1, format!("{answer} {placeholder}"));
+}
+
+#[test]
+fn space_around_a_string_is_no_part_of_it() {
+    for strings in ["\n- |\n  hunter2\n", "['hunter2 ', ' ']"] {
+        let host = Harness::new::<SecretMask>(&format!("strings: {strings}"));
+        let masked = ask(&host, "r", "is hunter2.").1;
+        assert!(masked.starts_with("is SECRET_") && !masked.contains("hunter2"), "{masked}");
+    }
+}
+
+#[test]
 fn a_request_gets_back_only_its_own_secrets() {
     let host = Harness::new::<SecretMask>(SETTINGS);
     let ((first, one), (second, two)) = (ask(&host, "1", "ID-1"), ask(&host, "2", "ID-2"));
