@@ -53,8 +53,8 @@ impl Field for Limits {
     }
 
     fn declare<P: 'static>(registry: &mut Registry<P>, field: fn(&P) -> &Self) {
-        let slots = feature::Feature { name: "`Limits::hold`", ..feature::REQUEST_COMPLETION };
-        registry.follow_requests(Need::Optional, slots);
+        // Only `hold` needs them, and it checks the host itself.
+        registry.ask_for_completions();
         let release = move |plugin: &P, request: &str| {
             field(plugin).release(request).unwrap_or_else(|error| error.log("freeing a slot"));
         };

@@ -131,10 +131,14 @@ impl<P> Registry<P> {
         self.on(method, move |_| reply(&identifier));
     }
 
-    /// Asks for completions, and makes each the last call that the handlers get for its request.
     pub(super) fn follow_requests(&mut self, need: Need, purpose: Feature) {
-        self.flag("request_lifecycle_plugin");
         self.need(need, purpose);
+        self.ask_for_completions();
+    }
+
+    /// Each is then the last call that the handlers get for its request.
+    pub(super) fn ask_for_completions(&mut self) {
+        self.flag("request_lifecycle_plugin");
         self.dispatch = ordering::dispatch;
     }
 

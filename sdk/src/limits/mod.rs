@@ -147,7 +147,8 @@ impl Limits {
     ///
     /// Asking again takes no second slot, and another plugin's nested call takes none.
     pub fn hold(&self, request: &InterceptRequest, key: &str, limit: u64) -> Result<Admission> {
-        self.link.ensure_has(feature::REQUEST_COMPLETION)?;
+        let slots = feature::Feature { name: "`Limits::hold`", ..feature::REQUEST_COMPLETION };
+        self.link.ensure_has(slots)?;
         if request.metadata().is_nested() {
             return Ok(Admission::ADMITTED);
         }

@@ -89,3 +89,12 @@ fn a_newer_format_is_left_alone() {
     assert!(host.logged("limits/journal: it has version 2"), "{:?}", host.logs());
     assert_eq!(fs::read(journal(&host)).unwrap(), newer);
 }
+
+#[test]
+fn an_old_host_is_named_only_when_a_slot_is_wanted() {
+    let host = Harness::plugin::<Obedient>().schema(1).start().unwrap();
+    assert!(admits(&host, &order("take", "day", "a", 1)));
+    assert!(!host.logged("hold"), "{:?}", host.logs());
+    host.intercept_before(&order("hold", "day", "a", 1));
+    assert!(host.logged("`Limits::hold` needs CLIProxyAPI v7.2.103"), "{:?}", host.logs());
+}
