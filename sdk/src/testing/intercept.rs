@@ -237,7 +237,7 @@ impl Harness {
     pub(super) fn common_fields(&self, request: &TestRequest) -> Value {
         let mut fields = json!({
             "SourceFormat": request.format.wire_name(), "Model": request.model,
-            "RequestedModel": request.model, "Metadata": request.host_metadata(),
+            "RequestedModel": request.requested_model(), "Metadata": request.host_metadata(),
         });
         if self.host.schema >= since::TERMINATE {
             go::extend(&mut fields, json!({"RequestID": request.id, "TraceID": "0badcafe"}));

@@ -151,7 +151,7 @@ impl Harness {
         let ((input, output), failed) = (request.tokens, request.status >= 400);
         let mut fields = json!({
             "Provider": credential.kind(), "ExecutorType": "", "Model": request.model,
-            "Alias": request.model, "APIKey": key.trim_start_matches("Bearer "),
+            "Alias": request.requested_model(), "APIKey": key.trim_start_matches("Bearer "),
             "AuthID": credential.name, "AuthIndex": credential.index(), "AuthType": "apikey",
             "Source": "upstream-key", "ReasoningEffort": "", "ServiceTier": "auto",
             "Generate": true, "RequestedAt": go::now(), "Latency": 20_000_000, "TTFT": 5_000_000,

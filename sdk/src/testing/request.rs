@@ -51,6 +51,8 @@ pub struct TestRequest {
     pub(super) leaves_after: Option<usize>,
     path: Option<String>,
     upstream: Option<Format>,
+    /// The model as the client named it, once a router has chosen another.
+    requested_model: Option<String>,
     prompt: Option<String>,
     body: Vec<u8>,
     metadata: Value,
@@ -90,6 +92,7 @@ impl TestRequest {
             leaves_after: None,
             path: None,
             upstream: None,
+            requested_model: None,
             prompt: None,
             body,
             metadata: Value::Null,
@@ -214,6 +217,14 @@ impl TestRequest {
         self.body_in(&self.format).unwrap_or_default()
     }
 
+    pub(super) fn routed_to(self, model: String) -> Self {
+        Self { requested_model: Some(self.model), model, ..self }
+    }
+
+    pub(super) fn requested_model(&self) -> &str {
+        self.requested_model.as_ref().unwrap_or(&self.model)
+    }
+
     /// The request as a hook passed it on.
     pub(super) fn changed_to(&self, passed: &super::Outcome) -> Self {
         let prompt = self.prompt.clone().filter(|_| passed.body == self.body());
@@ -225,7 +236,7 @@ impl TestRequest {
         let Some(prompt) = &self.prompt else {
             return (*format == self.format).then(|| self.body.clone());
         };
-        let Self { model, stream, .. } = self;
+        let (model, stream) = (self.requested_model(), self.stream);
         let messages = json!([{"role": "user", "content": prompt}]);
         let body = match format {
             Format::Gemini => json!({"contents": [{"role": "user", "parts": [{"text": prompt}]}]}),
@@ -244,7 +255,14 @@ impl TestRequest {
 
     /// The body that the upstream gets.
     pub(super) fn upstream_body(&self) -> Vec<u8> {
-        self.body_in(self.upstream_format()).unwrap_or_else(|| self.body())
+        let body = self.body_in(self.upstream_format()).unwrap_or_else(|| self.body());
+        match serde_json::from_slice::<Value>(&body) {
+            Ok(mut json) if self.requested_model.is_some() && json["model"].is_string() => {
+                json["model"] = self.model.clone().into();
+                json.to_string().into_bytes()
+            }
+            _ => body,
+        }
     }
 
     pub(super) fn upstream_format(&self) -> &Format {
@@ -263,7 +281,7 @@ impl TestRequest {
     pub(super) fn host_metadata(&self) -> Value {
         let mut metadata = json!({
             "generate": true, "service_tier": "auto",
-            "request_path": self.path(), "requested_model": self.model,
+            "request_path": self.path(), "requested_model": self.requested_model(),
         });
         let key = go::header(&self.headers, "Authorization").unwrap_or_default();
         if let Some(scope) = crate::types::caller_scope(key.trim_start_matches("Bearer ")) {

@@ -134,7 +134,7 @@ impl Harness {
         let fields = json!({
             "plugin": self.metadata(), "request_id": request.id, "provider": "codex",
             "providers": providers(&request.candidates), "model": request.model,
-            "requested_model": request.model, "stream": request.stream, "phase": "pre_admission",
+            "requested_model": request.requested_model(), "stream": request.stream, "phase": "pre_admission",
             "options": self.options(request), "candidates": candidates.collect::<Value>(),
         });
         self.ask(("scheduler_continuity", SCHEDULER_CONTINUITY), request, fields)

@@ -1,6 +1,6 @@
 //! One request through all of a plugin's hooks, in the harness.
 
-use cliproxy_sdk::testing::*;
+use cliproxy_sdk::{ModelRouter, Route, RouteRequest, model_router, prelude::*, testing::*};
 use cliproxy_tests::fixture;
 
 const KEY: &str = "a-key-fake";
@@ -92,4 +92,37 @@ fn later_hooks_have_the_principals_scope() {
         let seen = &served.error().unwrap().message;
         assert!(seen.starts_with(who), "{seen}");
     }
+}
+
+#[model_router]
+#[request_interceptor]
+#[plugin(export = false)]
+struct Downgrade;
+
+impl ModelRouter for Downgrade {
+    fn route(&self, _: &Context, _: &RouteRequest) -> Result<Route> {
+        Ok(Route::provider("codex").model("small"))
+    }
+}
+
+impl RequestInterceptor for Downgrade {
+    fn intercept_request(&self, _: &Context, request: &InterceptRequest) -> Result<RequestChange> {
+        let in_body = request.body().get::<String>("model")?.unwrap_or_default();
+        let models = [request.model(), request.requested_model(), &in_body];
+        Ok(RequestChange::new().header("x-models", &models.join(" ")))
+    }
+}
+
+#[test]
+fn a_routers_target_chooses_the_model_and_the_provider() {
+    let host = Harness::new::<Downgrade>("");
+    for provider in ["claude", "codex"] {
+        host.add_credential(TestCredential::from(provider).provider(provider));
+    }
+    host.on_model("small", TestReply::new("from the small one"));
+    let served = host.serve(&TestRequest::chat("hi").model("large").providers(["codex"]));
+    assert_eq!((&*served.text(), served.credential_id()), ("from the small one", Some("codex")));
+    let upstream = served.upstream().unwrap();
+    assert_eq!(upstream.header("x-models"), Some("small large large"));
+    assert_eq!(upstream.json()["model"], "small");
 }

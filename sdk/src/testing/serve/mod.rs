@@ -83,17 +83,23 @@ impl Harness {
     /// assert_eq!(left.completion(), Some("canceled"));
     /// ```
     pub fn serve(&self, request: &TestRequest) -> Served {
-        let request = match self.let_in(request.clone()) {
+        let mut request = match self.let_in(request.clone()) {
             Ok(request) => request,
             Err(denial) => {
                 let reply = Outcome::failed(denial);
                 return Served { reply, upstream: None, credential: None, completion: None };
             }
         };
-        let is_routed = self.route(&request) == Routed::Own;
+        let route = self.route(&request);
+        if let Routed::Provider { model, .. } = &route
+            && !model.is_empty()
+        {
+            request = request.routed_to(model.clone());
+        }
         let (upstream, ignored, has_left) = Default::default();
         let mut journey = Journey { host: self, request, upstream, ignored, has_left };
-        let mut reply = journey.admit(is_routed).unwrap_or_else(|| journey.answer(is_routed));
+        let mut reply =
+            journey.admit(&route).unwrap_or_else(|| journey.answer(route == Routed::Own));
         let completion = match () {
             () if reply.refused => "rejected",
             () if journey.has_left => "canceled",
@@ -135,11 +141,15 @@ impl Harness {
 
 impl Journey<'_> {
     /// Goes as far as the upstream, or gives the reply that ends the request before it.
-    fn admit(&mut self, is_routed: bool) -> Option<Outcome> {
+    fn admit(&mut self, route: &Routed) -> Option<Outcome> {
         let given = self.request.credential.take();
-        let mut candidates = match (is_routed, &self.request.candidates[..], given) {
-            (true, ..) => Vec::new(),
+        let mut candidates = match (route, &self.request.candidates[..], given) {
+            (Routed::Own | Routed::Executor(_), ..) => Vec::new(),
             (_, [], Some(credential)) => vec![credential],
+            (Routed::Provider { name, .. }, [], None) => {
+                let all = self.host.credentials().into_iter();
+                all.filter(|credential| credential.kind().eq_ignore_ascii_case(name)).collect()
+            }
             (_, [], None) => self.host.credentials(),
             (_, candidates, _) => candidates.to_vec(),
         };
