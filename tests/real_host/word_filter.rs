@@ -1,5 +1,6 @@
 //! `examples/word-filter`, and with it `#[stream_rewriter]`.
 
+use base64::prelude::*;
 use cliproxy_tests::*;
 use serde_json::{Value, json};
 
@@ -262,4 +263,31 @@ fn streams_of_every_origin_are_filtered() {
             }
         }
     }
+}
+
+#[test]
+fn reasoning_in_a_relays_signature_is_filtered_and_the_tool_loop_goes_on() {
+    let thinking = json!({"type": "thinking", "thinking": "a hunter2", "signature": "c2ln"});
+    let call = json!({"type": "tool_use", "id": "c", "name": "f", "input": {}});
+    let reply = json!({"type": "message", "content": [thinking, call], "stop_reason": "tool_use"});
+    let upstream = Upstream::new(move |_| Answer::json(200, reply.clone()));
+    let relay =
+        format!("base_url: {}\napi_key: fake\nprotocol: anthropic\nmodels: [m]", upstream.url());
+    let setup = Host::builder().plugin(example("relay"), &relay);
+    let host = setup.plugin(example("word-filter"), WORDS).start();
+    host.wait_for_model("m");
+    let mut request = chat_request("m", "hi", false);
+    let first = host.post("/v1/chat/completions", &request).send();
+    if host_schema() < 2 {
+        return assert!(!first.body.contains("thought_signature"), "{}", first.body);
+    }
+
+    let message = first.ok().json()["choices"][0]["message"].take();
+    let wrapper = &message["tool_calls"][0]["extra_content"]["google"]["thought_signature"];
+    assert_eq!(BASE64_STANDARD.decode(wrapper.as_str().unwrap()).unwrap(), b"cliproxy1[]");
+    let result = json!({"role": "tool", "tool_call_id": "c", "content": "done"});
+    request["messages"].as_array_mut().unwrap().extend([message, result]);
+    host.post("/v1/chat/completions", &request).send().ok();
+    let sent = upstream.last().json();
+    assert_eq!(sent["messages"][1]["content"], json!([call]), "{sent}");
 }

@@ -4,6 +4,7 @@ mod matcher;
 mod places;
 mod planted;
 mod streams;
+mod wrappers;
 
 use std::sync::LazyLock;
 

@@ -6,9 +6,14 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD_INDIFFERENT};
 use serde::{Serialize, de::DeserializeOwned};
 
+use crate::error::Result;
+
 /// How everything that the SDK has wrapped begins: `cliproxy1` in base64. Gemini clients decode a
 /// signature, so the whole wrapper must be base64.
 pub(crate) const WRAPPED: &str = "Y2xpcHJveHkx";
+
+/// A signature in a wrapper: its issuer, value, item id and signed text.
+type Packed = (String, String, String, Option<String>);
 
 /// Who made a [`Signature`], and so the only kind of upstream that gets it back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +109,7 @@ impl Signature {
         if !self.value.starts_with(WRAPPED) {
             return if self.value.is_empty() { Vec::new() } else { vec![self] };
         }
-        let packed: Vec<(String, _, _, _)> = unwrap(&self.value).unwrap_or_default();
+        let packed: Vec<Packed> = unwrap(&self.value).unwrap_or_default();
         let known = packed.into_iter().filter_map(|(name, value, id, signed_text)| {
             let &(issuer, _) = Issuer::NAMES.iter().find(|known| known.1 == name)?;
             Some(Self { issuer, value, id, signed_text })
@@ -173,6 +178,34 @@ pub(crate) fn seal_summary(summary: &str) -> String {
 /// The summary, if [`seal_summary`] made this.
 pub(crate) fn open_summary(sealed: &str) -> Option<String> {
     unwrap(sealed)
+}
+
+/// A text inside a wrapper.
+pub(crate) enum Carried {
+    Summary,
+    Reasoning { is_signed: bool },
+}
+
+/// The wrapper with its texts rewritten, if that changes any. A signature whose text changes is
+/// left out, since its issuer would refuse it.
+pub(crate) fn rewrite_wrapped(
+    wrapped: &str,
+    mut rewrite: impl FnMut(Carried, &str) -> Result<Option<String>>,
+) -> Result<Option<String>> {
+    if let Some(summary) = open_summary(wrapped) {
+        return Ok(rewrite(Carried::Summary, &summary)?.as_deref().map(seal_summary));
+    }
+    let (mut kept, mut has_changed) = (Vec::new(), false);
+    for (issuer, value, id, text) in unwrap::<Vec<Packed>>(wrapped).unwrap_or_default() {
+        let is_signed = !value.is_empty();
+        let new = text.as_deref().map(|text| rewrite(Carried::Reasoning { is_signed }, text));
+        let new = new.transpose()?.flatten();
+        has_changed |= new.is_some();
+        if new.is_none() || !is_signed {
+            kept.push((issuer, value, id, new.or(text)));
+        }
+    }
+    Ok(has_changed.then(|| wrap(&kept)))
 }
 
 fn wrap(value: &impl Serialize) -> String {

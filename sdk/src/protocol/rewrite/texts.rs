@@ -5,11 +5,12 @@ use std::fmt;
 use http::StatusCode;
 
 use super::cursor::Cursor;
-use super::passage::Rewrite;
-use super::places::Place;
+use super::passage::{About, Rewrite};
+use super::places::{Content, Place};
 use super::walk::{Changes, Found, Walk};
 use super::{Passage, TextDialect, TextKind};
 use crate::error::{Error, Result};
+use crate::protocol::conversation::signature::{Carried, rewrite_wrapped};
 use crate::protocol::dialect::dialect;
 use crate::protocol::json::Tree;
 use crate::types::{Body, Edit, Format};
@@ -76,9 +77,18 @@ pub(super) fn unknown_format(name: &str) -> Error {
 
 impl Found<'_> {
     pub(super) fn rewrite(&self, changes: &mut Changes, rewrite: Rewrite) -> Result<()> {
-        let new = match self.is_arguments {
-            true => rewritten_arguments(&self.text, rewrite)?,
-            false => Cursor::whole(self.about, &self.text, rewrite)?,
+        let new = match self.content {
+            Content::Arguments => rewritten_arguments(&self.text, rewrite)?,
+            Content::Structure => rewrite_wrapped(&self.text, |carried, text| {
+                let about = match carried {
+                    Carried::Summary => TextKind::Message.into(),
+                    Carried::Reasoning { is_signed } => {
+                        About { kind: TextKind::Reasoning, is_signed }
+                    }
+                };
+                Cursor::whole(about, text, rewrite)
+            })?,
+            _ => Cursor::whole(self.about, &self.text, rewrite)?,
         };
         if let Some(new) = new {
             changes.set(self.literal, new);

@@ -6,16 +6,17 @@ use super::TextKind;
 use super::passage::About;
 use super::places::{Content, Place};
 use crate::error::Result;
+use crate::protocol::conversation::signature::WRAPPED;
 use crate::protocol::json::{Json, Output};
 use crate::types::document;
 
-/// A JSON string that is text.
+/// A JSON string that is text, or structure in which the SDK has wrapped some.
 pub(super) struct Found<'a> {
     /// As it was written, cut from the document.
     pub literal: &'a str,
     pub text: Cow<'a, str>,
     pub about: About,
-    pub is_arguments: bool,
+    pub content: Content,
 }
 
 #[derive(Default)]
@@ -49,13 +50,13 @@ impl<'a> Walk<'a> {
         match place.string {
             Content::Logprobs if !value.is_string() => self.logprobs.push(value.source()),
             _ if !value.is_string() => return self.children(place, value, about),
-            Content::Structure => {}
+            Content::Structure if !value.source()[1..].starts_with(WRAPPED) => {}
             Content::Url if is_base64_url(value.source()) => {}
             content => self.found.push(Found {
                 literal: value.source(),
                 text: value.text()?,
                 about,
-                is_arguments: content == Content::Arguments,
+                content,
             }),
         }
         Ok(())
