@@ -40,6 +40,7 @@ impl Report {
         }
         for mut difference in comparison.differences {
             difference.with = with.to_owned();
+            difference.at = hidden(&difference.at, &self.secrets);
             hide(&mut difference.old, &self.secrets);
             hide(&mut difference.new, &self.secrets);
             match self.accepted.covers(&difference) {
@@ -105,15 +106,20 @@ impl Report {
 
 fn hide(value: &mut Value, secrets: &[(String, String)]) {
     match value {
-        Value::String(text) => {
-            for (name, secret) in secrets {
-                *text = text.replace(secret, &format!("<{name}>"));
+        Value::String(text) => *text = hidden(text, secrets),
+        Value::Array(items) => items.iter_mut().for_each(|it| hide(it, secrets)),
+        Value::Object(fields) => {
+            for (key, mut value) in std::mem::take(fields) {
+                hide(&mut value, secrets);
+                fields.insert(hidden(&key, secrets), value);
             }
         }
-        Value::Array(items) => items.iter_mut().for_each(|it| hide(it, secrets)),
-        Value::Object(fields) => fields.values_mut().for_each(|it| hide(it, secrets)),
         _ => {}
     }
+}
+
+fn hidden(text: &str, secrets: &[(String, String)]) -> String {
+    secrets.iter().fold(text.into(), |text, (name, it)| text.replace(it, &format!("<{name}>")))
 }
 
 fn excerpts(old: &Value, new: &Value) -> [String; 2] {

@@ -75,6 +75,19 @@ fn a_secret_is_compared_and_not_shown() {
 }
 
 #[test]
+fn a_secret_that_is_a_key_of_an_object_is_not_shown() {
+    let sending = |counts: Value| {
+        let request = json!({"url": "u", "body": bytes(json!({"counts": counts}))});
+        Puppet::new("scheduler").step(PICK, "", "host.http.do", request)
+    };
+    let old = sending(json!({"sk-very-secret": 1}));
+    for new in [json!({"sk-very-secret": 2}), json!(0)].map(sending) {
+        let compared = Folder::new().compare(&old, &new, &["--set", "api_key=sk-very-secret"]);
+        assert!(!compared.exits(1, &["<api_key>"]).stdout.contains("very-secret"));
+    }
+}
+
+#[test]
 fn a_recording_reaches_what_the_built_in_calls_do_not() {
     let old = Puppet::new("request_interceptor");
     let method = "request.intercept_before";
