@@ -189,7 +189,7 @@ fn a_save_swaps_the_plugin_and_a_compile_error_leaves_the_last_build() {
     let project = Project::new("dev-swap", "executor");
     let (library, settings) = (project.path("src/lib.rs"), project.path("settings.yaml"));
     let source = fs::read_to_string(&library).unwrap();
-    fs::write(&settings, "\u{feff}---\r\n  prefix: 'one '\r\n").unwrap();
+    fs::write(&settings, "\u{feff}---\r\n  prefix: 'one '\r\n...\r\n").unwrap();
     let mut dev = Dev::start(&project, |dev| dev.args(["--settings", "settings.yaml"]));
     assert_eq!((&*dev.row("models"), &*dev.chat("dev-swap", false)), ("dev-swap", "one hi"));
 
@@ -206,6 +206,9 @@ fn a_save_swaps_the_plugin_and_a_compile_error_leaves_the_last_build() {
 
     fs::write(&settings, "prefix: [").unwrap();
     dev.wait_for("the settings are not YAML", 1);
+    fs::write(&settings, "priority: high").unwrap();
+    dev.wait_for("the proxy refused the config; the last build still serves", 1);
+    assert_eq!(dev.chat("dev-swap", false), "new one hi");
     fs::write(&settings, r#"{"prefix": "two "}"#).unwrap();
     dev.wait_for("Swapped dev-swap", 2);
     assert_eq!(dev.chat("dev-swap", false), "new two hi");

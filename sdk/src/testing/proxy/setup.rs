@@ -252,7 +252,8 @@ impl Setup {
 
 /// A document of settings as the inside of a block, with `enabled` among its keys.
 fn enabled(yaml: &str) -> String {
-    let lines = yaml.trim_start_matches('\u{feff}').lines().filter(|line| line.trim_end() != "---");
+    let lines = yaml.trim_start_matches('\u{feff}').lines();
+    let lines = lines.filter(|line| !matches!(line.trim_end(), "---" | "..."));
     let mut lines: Vec<_> = lines.map(String::from).collect();
     let is_content = |line: &String| !matches!(line.trim().chars().next(), None | Some('#'));
     let at = lines.iter().position(is_content);

@@ -155,14 +155,12 @@ impl Session<'_> {
                 thread::sleep(POLL);
                 self.sources.have_changed()
             } {}
-            match self.read_settings().and_then(|()| self.build()) {
-                Ok((library, _)) => self.swap(host, folder, library, saved)?,
-                Err(error) => {
-                    output::message(
-                        "error",
-                        format_args!("{error:#}; the last build still serves"),
-                    );
-                }
+            let built = self.read_settings().and_then(|()| self.build());
+            let swapped = built.and_then(|(library, _)| self.swap(host, folder, library, saved));
+            if let Err(error) = swapped
+                && host.is_running()
+            {
+                output::message("error", format_args!("{error:#}; the last build still serves"));
             }
         }
     }
