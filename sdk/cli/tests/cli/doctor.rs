@@ -112,8 +112,11 @@ fn bad_settings_are_named_without_their_values() {
 
 #[test]
 fn a_guard_is_told_of_the_route_that_passes_it() {
-    let guard = registration(|it| it["capabilities"] = json!({"request_interceptor": true}));
-    doctor(&with(stub(&guard)), &[A], "").ok().says("note: requests to /v1/alpha/search");
+    for hook in ["request_interceptor", "request_body_patcher_before", "request_body_patcher_after"]
+    {
+        let guard = registration(|it| it["capabilities"] = json!({hook: true}));
+        doctor(&with(stub(&guard)), &[A], "").ok().says("note: requests to /v1/alpha/search");
+    }
     let scheduler = doctor(&with(stub(&registration(|_| ()))), &[A], "").ok();
     assert!(!scheduler.stdout.contains("alpha"), "{scheduler:?}");
 }

@@ -10,7 +10,9 @@ use crate::{manifest::text, proxy::Config};
 
 pub fn check(cases: &mut [Case], config: &Config, host_schema: Option<u32>) {
     check_schedulers(cases, host_schema);
-    for guard in cases.iter_mut().filter(|case| case.declares("request_interceptor")) {
+    let hooks =
+        ["request_interceptor", "request_body_patcher_before", "request_body_patcher_after"];
+    for guard in cases.iter_mut().filter(|case| hooks.iter().any(|hook| case.declares(hook))) {
         guard.notes.push(
             "requests to /v1/alpha/search reach no interceptor, so it cannot check or change them; \
              block that path in front of the proxy if it must see everything"
