@@ -269,7 +269,7 @@ mod from_c {
         let run = CHost::load(&fixture("everything"))
             .start("")
             .then("hold")
-            .call("executor.execute_stream", large_stream())
+            .call("executor.execute_stream", long_stream())
             .then("repeat 19 1 shutdown close")
             .run();
         assert_eq!((run.number("opened"), run.number("closed")), (20, 20));

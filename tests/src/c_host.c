@@ -15,8 +15,6 @@
 #include "cliproxy_plugin.h"
 
 #define LONGEST_LINE 4000
-/* The real host takes a stream's first small chunks even when its client reads nothing. */
-#define LARGE_EMIT (16 << 10)
 #define IS(text, literal) (strcmp(text, literal) == 0)
 
 typedef struct {
@@ -31,6 +29,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static long opened, closed;
 static int holding, quiet;
+/* The real host takes a stream's first chunks during the call itself. */
+static _Thread_local int is_caller;
 
 static void fail(const char *what) {
     fprintf(stderr, "c_host: %s\n", what);
@@ -60,7 +60,7 @@ static int callback(void *ctx, const char *method, const uint8_t *request, size_
         holding = 0;
         pthread_cond_broadcast(&changed);
     }
-    while (holding && len > LARGE_EMIT && IS(method, "host.stream.emit")) pthread_cond_wait(&changed, &lock);
+    while (holding && !is_caller && IS(method, "host.stream.emit")) pthread_cond_wait(&changed, &lock);
     pthread_mutex_unlock(&lock);
 
     static char empty[] = "{\"ok\":true,\"result\":{}}";
@@ -94,6 +94,7 @@ static void call(cliproxy_plugin_api *plugin, message request, int print) {
 
 static void *run(void *arguments) {
     char **args = arguments;
+    is_caller = 1;
     const char *path = *args++;
     void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library) fail(dlerror());

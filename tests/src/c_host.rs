@@ -55,7 +55,7 @@ impl CHost {
     /// - `close` calls `dlclose` and prints `loaded`;
     /// - `misuse` passes five wrong arguments and prints how many were `refused`;
     /// - `repeat N K` makes N more calls, going round the last K;
-    /// - `hold` blocks the emit of a [`large_stream`](crate::large_stream) until a stream is closed;
+    /// - `hold` blocks the plugin's threads in their emits until a stream is closed;
     /// - `quiet` stops printing `log` lines;
     /// - `heap` prints the bytes in use;
     /// - `cap MIB` limits the process's memory.

@@ -37,13 +37,13 @@ pub fn frame(name: &str) -> Vec<u8> {
     fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
-/// A request for a stream whose prompt, when a plugin repeats it, is too large to go back in the call's reply.
-pub fn large_stream() -> String {
+/// A request for a stream whose prompt, when a plugin repeats it, is too long to go back in the call's reply.
+pub fn long_stream() -> String {
     use base64::prelude::*;
 
     let mut request: serde_json::Value =
         serde_json::from_slice(&frame("executor.execute_stream.json")).unwrap();
-    let body = chat_request("spy-model", &"a".repeat(17 << 10), true).to_string();
+    let body = chat_request("spy-model", &"word ".repeat(20), true).to_string();
     request["Payload"] = BASE64_STANDARD.encode(body).into();
     request.to_string()
 }

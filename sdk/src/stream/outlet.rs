@@ -92,25 +92,28 @@ impl Outlet {
 
     /// Sends whole events, which may share their chunk with others.
     pub fn emit_events(&mut self, chunk: &[u8]) -> Result<()> {
-        if self.hold(chunk) {
+        self.has_begun = true;
+        if self.lease.is_none() && !self.link.is_harness() && lock(&self.start).hold(chunk) {
             return Ok(());
         }
         self.open()?;
+        self.send_events(chunk)
+    }
+
+    /// Sends a chunk as it is.
+    pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
+        self.has_begun = true;
+        self.open()?;
+        self.drain()?;
+        self.judge(emit(&self.link, &self.stream_id, chunk))
+    }
+
+    fn send_events(&mut self, chunk: &[u8]) -> Result<()> {
         let sent = match &mut self.bursts {
             Some(bursts) => bursts.send(&self.link, &self.stream_id, chunk),
             None => emit(&self.link, &self.stream_id, chunk),
         };
         self.judge(sent)
-    }
-
-    /// Sends a chunk as it is.
-    pub fn emit(&mut self, chunk: &[u8]) -> Result<()> {
-        if self.hold(chunk) {
-            return Ok(());
-        }
-        self.open()?;
-        self.drain()?;
-        self.judge(emit(&self.link, &self.stream_id, chunk))
     }
 
     fn drain(&mut self) -> Result<()> {
@@ -126,29 +129,25 @@ impl Outlet {
         })
     }
 
-    fn hold(&mut self, chunk: &[u8]) -> bool {
-        self.has_begun = true;
-        self.lease.is_none() && !self.link.is_harness() && lock(&self.start).hold(chunk)
-    }
-
     fn open(&mut self) -> Result<()> {
         if self.lease.is_some() {
             return Ok(());
         }
         let mut start = lock(&self.start);
-        let released = start.release(&self.link);
+        let held = start.release(&self.link);
         self.lease = start.lease.take();
-        self.judge(released)
+        // The host's call may need the lock before it can return.
+        drop(start);
+        held?.iter().try_for_each(|chunk| self.send_events(chunk))
     }
 
-    fn finish(mut self, result: Result<()>) -> Result<()> {
-        let mut result = result.and(self.drain());
+    fn finish(mut self, mut result: Result<()>) -> Result<()> {
         if result.is_ok() && lock(&self.start).complete() {
             return Ok(());
         }
         // An error after a held chunk is still an event, so that timing decides nothing for the client.
         if result.is_ok() || self.has_begun {
-            result = result.and(self.open());
+            result = result.and(self.open()).and(self.drain());
         }
         // Here, and not in the host's call: only this thread knows the request's id.
         let error = result.err().map(|error| error.reported(method::EXECUTOR_EXECUTE_STREAM));

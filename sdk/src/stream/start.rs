@@ -5,7 +5,6 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Mutex, Weak};
-use std::thread;
 use std::time::Duration;
 
 use cliproxy_abi::method;
@@ -75,10 +74,10 @@ impl Start {
         !chunks.is_empty() && self.answer(chunks).is_ok()
     }
 
-    /// Lets the host's call return, unless it has, and sends what was held.
-    pub fn release(&mut self, link: &Arc<Link>) -> Result<()> {
+    /// Lets the host's call return, unless it has, and gives the chunks to send first.
+    pub fn release(&mut self, link: &Arc<Link>) -> Result<Vec<Vec<u8>>> {
         if self.caller.is_none() {
-            return Ok(());
+            return Ok(Vec::new());
         }
         link.ensure_open()?;
         let unloaded = Error::new(
@@ -89,8 +88,7 @@ impl Start {
         let close = Close::new(&self.stream_id, Some(&unloaded));
         self.lease = Some(link.lease(method::HOST_STREAM_CLOSE, &close)?);
         let held = std::mem::take(&mut self.held);
-        self.answer(Vec::new())?;
-        held.iter().try_for_each(|chunk| emit(link, &self.stream_id, chunk))
+        self.answer(Vec::new()).map(|()| held)
     }
 
     /// Fails the host's call, unless it has returned.
@@ -110,9 +108,11 @@ impl Caller {
         if let Ok(Some(answer)) = self.answers.recv_timeout(LONGEST_START) {
             return answer;
         }
-        // Waking may have taken the handler's own core from it.
-        thread::yield_now();
-        self.start.upgrade().map_or(Ok(()), |start| lock(&start).release(link))?;
+        if let Some(start) = self.start.upgrade() {
+            // Under the lock, so that the handler's next chunk comes after these.
+            let mut start = lock(&start);
+            start.release(link)?.iter().try_for_each(|it| emit(link, &start.stream_id, it))?;
+        }
         let answer = self.answers.iter().flatten().next();
         answer.unwrap_or_else(|| Err(Error::internal("the stream's thread has gone")))
     }

@@ -121,7 +121,7 @@ fn an_endless_error_body_is_cut_short() {
 
 /// Opens `count` streams that never end, and then one more.
 fn one_more_than(count: usize, host: CHost) -> (Value, Transcript) {
-    let request = large_stream();
+    let request = long_stream();
     let run = host
         .then("hold")
         .call("executor.execute_stream", &request)
