@@ -37,7 +37,7 @@ impl Executor for Scripted {
     }
 
     fn http_request(&self, cx: &Context, request: &ForwardedRequest) -> Result<Response> {
-        cx.http().request(request.method().parse()?, request.url()).send()
+        request.to_http(cx)?.send()
     }
 }
 
@@ -98,6 +98,10 @@ fn a_count_is_refused_only_where_the_host_cannot_translate_it() {
 fn a_forwarded_request_keeps_the_upstreams_status() {
     let host = Harness::new::<Scripted>("");
     host.on_http("/teapot", TestReply::new("short").status(418));
-    let reply = host.http_request(&TestRequest::get("http://upstream.test/teapot"));
+    let request = TestRequest::post("http://upstream.test/teapot", json!(["tea"]));
+    let reply = host.http_request(&request.header("x-cup", "large"));
     assert_eq!((reply.status(), reply.text()), (418, "short".into()));
+    let sent = &host.http_requests()[0];
+    assert_eq!((sent.method(), sent.header("x-cup")), ("POST", Some("large")));
+    assert_eq!(sent.json(), json!(["tea"]));
 }

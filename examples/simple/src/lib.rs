@@ -106,12 +106,7 @@ impl Executor for Simple {
     }
 
     fn http_request(&self, cx: &Context, request: &ForwardedRequest) -> Result<Response> {
-        let call = cx.http().request(request.method().parse()?, request.url());
-        let call = request
-            .headers()
-            .iter()
-            .fold(call, |call, (name, value)| call.append_header(name, value));
-        call.body(request.body().bytes()?.clone()).send()
+        request.to_http(cx)?.send()
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use crate::error::Result;
+use crate::host::{Context, HttpRequest};
 use crate::protocol::{self, Conversation};
 use crate::sync::lock;
 use crate::types::{
@@ -137,6 +138,15 @@ impl<'a> ForwardedRequest<'a> {
     /// The credential to send the request with.
     pub fn credential(&self) -> Option<Credential<'_, 'a>> {
         (!self.auth_id.is_empty()).then(|| credential_of!(self))
+    }
+
+    /// The request with its method, URL, headers and body, ready for the credential's key. Check
+    /// that the URL is your upstream's before you add one.
+    pub fn to_http<'c>(&self, cx: &'c Context) -> Result<HttpRequest<'c>> {
+        let call = cx.http().request(self.method().parse()?, self.url());
+        let headers = self.headers().iter();
+        let call = headers.fold(call, |call, (name, value)| call.append_header(name, value));
+        Ok(call.body(self.body().bytes()?.clone()))
     }
 }
 
