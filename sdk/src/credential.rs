@@ -38,7 +38,6 @@ use crate::wire::View;
 // Not `AsRef<str>`, which is what the calls that take an id ask for.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-#[repr(transparent)]
 pub struct CredentialIndex(String);
 
 impl CredentialIndex {

@@ -266,7 +266,7 @@ fn an_index_is_compared_shown_and_stored_as_its_text() {
     let saved = json!({"7f": 1});
     let by_text: HashMap<String, u8> = serde_json::from_value(saved.clone()).unwrap();
     let by_index: HashMap<CredentialIndex, u8> = serde_json::from_value(saved.clone()).unwrap();
-    assert_eq!([by_text[&index], by_index[&index], by_index["7f"]], [1; 3]);
+    assert_eq!([by_text[index.as_str()], by_index[&index], by_index["7f"]], [1; 3]);
     assert_eq!(json!(by_index), saved);
 }
 

@@ -2,7 +2,6 @@
 
 #![allow(unsafe_code)]
 
-mod cast;
 mod export;
 mod image;
 #[cfg(feature = "testing")]
