@@ -145,6 +145,12 @@ fn the_scheduler_template_picks_a_credential() {
     let [first, second] = keys();
     assert_eq!(first, second);
     assert_eq!(host.plugin("my-scheduler")["metadata"]["author"], "Example");
+
+    let source = fs::read_to_string(project.path("src/lib.rs")).unwrap();
+    let stacked = source.replace("#[scheduler]", "#[scheduler]\n#[request_interceptor]");
+    fs::write(project.path("src/lib.rs"), stacked).unwrap();
+    let errors = project.cargo(&["check"]).output().unwrap().stderr;
+    assert!(String::from_utf8_lossy(&errors).contains("needs the `protocols` feature"));
 }
 
 #[test]
