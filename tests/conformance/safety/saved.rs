@@ -124,13 +124,13 @@ fn a_backup_that_is_copied_in_wins_and_a_deleted_file_stays_deleted() {
 
     // With a change that is not written yet.
     saved.update(|tally| (tally.count += 1, fs::write(&file, stored(5)))).unwrap().1.unwrap();
-    saved.flush().unwrap();
+    assert!(saved.flush().unwrap_err().to_string().contains("was replaced or deleted"));
     assert_eq!((read(&file), count()), (stored(5), Some(5)));
     assert!(host.logged("was replaced or deleted"));
 
     let folder = file.parent().unwrap();
     saved.update(|tally| (tally.count += 1, fs::remove_dir_all(folder))).unwrap().1.unwrap();
-    saved.flush().unwrap();
+    assert!(saved.flush().is_err());
     assert!(!file.exists());
     add(&saved).and_then(|_| saved.flush()).unwrap();
     assert_eq!(read(&file), stored(1));
@@ -195,6 +195,25 @@ fn a_panic_in_an_update_goes_back_to_the_written_value() {
     assert_eq!((read(&file), add(&saved).unwrap()), (stored(1), 2));
     host.shutdown();
     assert_eq!(read(&file), stored(2));
+}
+
+#[test]
+fn each_caller_whose_change_was_lost_hears_of_it_when_it_flushes() {
+    let (_host, saved, file) = tally();
+    let (both_have_changed, flush) = (Barrier::new(2), || saved.flush().is_err());
+    let change_and_flush = || {
+        // If the writer has already dropped the other's change, the first try hears of that.
+        let spoil = || saved.update(|tally| tally.mean = Some(f64::NAN));
+        spoil().or_else(|_| spoil()).unwrap();
+        both_have_changed.wait();
+        flush()
+    };
+    thread::scope(|scope| {
+        let callers = [scope.spawn(change_and_flush), scope.spawn(change_and_flush)];
+        assert_eq!(callers.map(|caller| caller.join().unwrap()), [true, true]);
+    });
+    add(&saved).and_then(|_| saved.flush()).unwrap();
+    assert_eq!(read(&file), stored(1));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A value that outlives the proxy.
 
+mod changers;
 mod file;
 mod finite;
 mod format;
@@ -88,7 +89,8 @@ impl<T: State> Saved<T> {
         self.0.update(change)
     }
 
-    /// Writes any changes now, for those that must not be lost.
+    /// Writes any changes now, for those that must not be lost. It fails if this thread's last
+    /// update has been lost, as to another's panic.
     pub fn flush(&self) -> Result<()> {
         self.0.flush()
     }

@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::changers::Changers;
 use super::file::{self, Meanwhile, StateFile};
 use super::{State, format};
 use crate::error::{Error, Result};
@@ -46,6 +47,7 @@ struct Cache<T> {
     failing: Option<Error>,
     /// Why changes were lost. One caller hears of it.
     lost: Option<Error>,
+    changers: Changers,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -60,9 +62,10 @@ enum Status {
 
 impl<T: State> Shared<T> {
     pub fn new(link: &Arc<Link>, path: PathBuf) -> Arc<Self> {
-        let (value, changed, place, has_writer, failing, lost) = Default::default();
+        let (value, changed, place, has_writer, failing, lost, changers) = Default::default();
         let (status, checked) = (Status::Void, Instant::now());
-        let cache = Cache { value, status, changed, checked, place, has_writer, failing, lost };
+        let cache =
+            Cache { value, status, changed, checked, place, has_writer, failing, lost, changers };
         let file = StateFile::new(&path).into();
         Arc::new(Self { link: link.clone(), path, file, cache: cache.into() })
     }
@@ -78,13 +81,16 @@ impl<T: State> Shared<T> {
         cache.status = Status::Void;
         let result = change(&mut cache.value);
         (cache.status, cache.changed) = (Status::Current, true);
+        cache.changers.add_this_thread();
         Ok(result)
     }
 
     pub fn flush(&self) -> Result<()> {
         let mut file = lock(&self.file);
         self.write(&mut file);
-        lock(&self.cache).report_to_caller()
+        let mut cache = lock(&self.cache);
+        let own_loss = cache.changers.take_loss();
+        cache.report_to_caller().and(own_loss.map_or(Ok(()), Err))
     }
 
     /// Waits for this instance's turn. The cache is free meanwhile, so callers' waits do not add up.
@@ -189,7 +195,10 @@ impl<T: State> Shared<T> {
         };
         let mut cache = lock(&self.cache);
         match stored {
-            Ok(true) => cache.failing = None,
+            Ok(true) => {
+                cache.failing = None;
+                cache.changers.end_write();
+            }
             Ok(false) => {
                 cache.changed = true;
                 self.give_way(&mut cache, file);
@@ -212,6 +221,7 @@ impl<T: State> Shared<T> {
         if !std::mem::take(&mut cache.changed) {
             return Ok(None);
         }
+        cache.changers.begin_write();
         let Some(copy) = cache.value.snapshot() else {
             return format::encode(&cache.value).map(Some);
         };
@@ -236,6 +246,7 @@ impl<T: State> Shared<T> {
             self.path.display()
         ));
         error.log("saved state");
+        cache.changers.lose(&error);
         error
     }
 }
