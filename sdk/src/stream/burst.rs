@@ -4,13 +4,14 @@
 //! another ready. So during a burst a second thread makes the calls, each with whatever came during
 //! the last. No event waits for a timer or for a later one, and a slower stream has no such thread.
 
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::outlet::emit;
 use crate::error::Result;
 use crate::host::Link;
+use crate::sync::lock;
 
 /// A burst is this many small chunks in a row, each soon after the last. Fewer save less than a
 /// thread costs.
@@ -30,7 +31,8 @@ pub(super) struct Bursts {
 /// The thread of one burst. It ends at its first failure, or when `chunks` is dropped.
 struct Courier {
     chunks: SyncSender<Vec<u8>>,
-    outcome: Receiver<Result<()>>,
+    /// The lock only keeps a `Stream` `Sync`.
+    outcome: Mutex<Receiver<Result<()>>>,
 }
 
 impl Bursts {
@@ -59,7 +61,7 @@ impl Bursts {
         self.in_a_row = 0;
         let Some(Courier { chunks, outcome }) = self.courier.take() else { return Ok(()) };
         drop(chunks);
-        outcome.recv()?
+        lock(&outcome).recv()?
     }
 }
 
@@ -79,14 +81,12 @@ impl Courier {
             drop(report.send(sent));
             Ok(())
         })?;
-        Ok(Self { chunks, outcome })
+        Ok(Self { chunks, outcome: outcome.into() })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Mutex;
-
     use super::*;
     use crate::error::Error;
     use crate::host::{Home, Transport};
