@@ -1,6 +1,6 @@
 //! Keeps a request's keys out of its errors. Upstreams quote them, and errors reach clients.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use super::Message;
 use crate::types::{Event, document, failure};
@@ -40,10 +40,10 @@ impl Keys {
         redacted.map(|data| event.with_data(data)).unwrap_or(event)
     }
 
-    fn all(&self) -> Vec<String> {
+    fn all(&self) -> Cow<'_, [String]> {
         match self {
-            Self::Unsearched(message) => find(message),
-            Self::Found(keys) => keys.clone(),
+            Self::Unsearched(message) => find(message).into(),
+            Self::Found(keys) => keys.into(),
         }
     }
 }
